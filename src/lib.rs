@@ -138,13 +138,13 @@ pub use wollemi_core::packing::Storage;
 pub use wollemi_core::precond::{Identity, Jacobi, Preconditioner};
 pub use wollemi_core::scalar::{Complex, Scalar};
 pub use wollemi_core::solver::{
-    Auto, Configure, Method, MultiShiftCg, NullSpace, Precision, Progress, Report, Solver, Status, Stopping,
-    solve,
+    Auto, Configure, Method, MultiShiftCg, Note, Notes, NullSpace, Precision, Progress, Report, Solver,
+    Status, Stopping, solve,
 };
 pub use wollemi_core::{Error, ErrorKind, Result};
 pub use wollemi_core::{
-    algebra, buffer, dispatch, executor, kernel, matrix, methods, operator, packing, precond, scalar, solver,
-    static_for, tape,
+    algebra, buffer, dispatch, executor, kernel, matrix, methods, operator, packing, parameter, precond,
+    scalar, solver, static_for, tape,
 };
 #[cfg(feature = "cuda")]
 pub use wollemi_cuda::{self as cuda, Cuda, CudaSource};

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use wollemi::solver::ColumnReport;
+use wollemi::solver::{ColumnReport, Note};
 use wollemi::{Report, Status};
 use wollemi_cli::Source;
 
@@ -52,6 +52,14 @@ impl Outcome<'_> {
     }
 }
 
+fn note_json(note: Note) -> Value {
+    match note {
+        Note::Count(count) => count.into(),
+        Note::Real(real) => real.into(),
+        Note::Word(word) => word.into(),
+    }
+}
+
 impl Answer for Outcome<'_> {
     fn json(&self) -> Value {
         let Self { report, times, .. } = self;
@@ -78,6 +86,9 @@ impl Answer for Outcome<'_> {
         for (key, value) in [("normal_residual", report.normal_residual()), ("projected", report.projected())]
         {
             value.inspect(|&value| object[key] = value.into());
+        }
+        if !report.notes.is_empty() {
+            object["notes"] = report.notes.iter().map(|(key, note)| (key, note_json(note))).collect();
         }
         if let columns @ [_, _, ..] = report.columns() {
             object["columns"] = columns.iter().map(|column| self.column_json(column)).collect();
@@ -120,6 +131,7 @@ impl Answer for Outcome<'_> {
                 .projected()
                 .map(|share| ("projected", format!("{share:.2e} of b lay in the null space{worst}"))),
         );
+        table.extend((!report.notes.is_empty()).then(|| ("notes", report.notes.to_string())));
         table.extend(self.output.map(|path| ("solution", path.display().to_string())));
         table
     }

@@ -5,9 +5,13 @@ use std::time::Duration;
 
 use clap::builder::PossibleValuesParser;
 use wollemi::solver::{Builder, Stop};
-use wollemi::{Auto, Configure, Error, Identity, Method, Result, Stopping, methods, precond};
+use wollemi::{
+    Auto, Configure, Error, Identity, Method, Preconditioner, Result, Scalar, Stopping, methods, precond,
+};
 
 const AUTO: &str = "auto";
+/// Begins a key of the preconditioner that the method has too.
+const FOR_PRECONDITIONER: &str = "precond.";
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Solver")]
@@ -60,6 +64,7 @@ impl Settings {
     /// Checks the settings and applies all but the preconditioner, which needs the system's scalar.
     pub fn builder(&self) -> Result<Builder<Identity>> {
         let stop = self.stop()?;
+        self.recipe::<f64>()?;
         let builder = self.method()?.adjust(|default| *default = stop);
         Ok(builder.precision(match self.precision {
             Precision::Auto => wollemi::Precision::Auto,
@@ -67,18 +72,50 @@ impl Settings {
         }))
     }
 
+    /// The preconditioner with its parameters.
+    pub fn recipe<T: Scalar>(&self) -> Result<Box<dyn Preconditioner<T>>> {
+        let mut recipe = precond::by_name(&self.precond)?;
+        let [_, parameters] = self.share_parameters()?;
+        parameters.iter().try_for_each(|(key, value)| recipe.set(key, value))?;
+        recipe.check().map(|()| recipe)
+    }
+
     fn method(&self) -> Result<Builder<Identity>> {
-        match (self.solver.as_str(), self.parameters.first()) {
-            (AUTO, None) => Ok(Auto::new().precond(Identity)),
-            (AUTO, Some((key, _))) => Err(Error::invalid(format!(
-                "`--set {key}` is for one method, but the solver is auto; name a solver with --solver"
-            ))),
-            (name, _) => {
-                let mut method = methods::by_name(name)?;
-                self.parameters.iter().try_for_each(|(key, value)| method.set(key, value))?;
-                method.check().map(|()| method.builder())
+        let Some(mut method) = self.named_method()? else { return Ok(Auto::new().precond(Identity)) };
+        let [parameters, _] = self.share_parameters()?;
+        parameters.iter().try_for_each(|(key, value)| method.set(key, value))?;
+        method.check().map(|()| method.builder())
+    }
+
+    fn named_method(&self) -> Result<Option<Box<dyn Method>>> {
+        (self.solver != AUTO).then(|| methods::by_name(&self.solver)).transpose()
+    }
+
+    /// The parameters of the method, and those of the preconditioner. The method comes first.
+    fn share_parameters(&self) -> Result<[Vec<(&str, &str)>; 2]> {
+        let of_method = self.named_method()?.map_or(&[][..], |method| method.parameters());
+        let of_recipe = precond::by_name::<f64>(&self.precond)?.parameters();
+        let mut shares = [Vec::new(), Vec::new()];
+        for (key, value) in &self.parameters {
+            match key.strip_prefix(FOR_PRECONDITIONER) {
+                Some(key) => shares[1].push((key, value.as_str())),
+                None if of_method.contains(&key.as_str()) => shares[0].push((key, value)),
+                None if of_recipe.contains(&key.as_str()) => shares[1].push((key, value)),
+                None => {
+                    let list = |keys: &[&str]| if keys.is_empty() { "none".into() } else { keys.join(", ") };
+                    let Self { solver, precond, .. } = self;
+                    let hint =
+                        if solver == AUTO { "; to set a method's, name a solver with --solver" } else { "" };
+                    return Err(Error::invalid(format!(
+                        "there is no parameter `{key}`: the solver {solver} has {}, \
+                         and the preconditioner {precond} has {}{hint}",
+                        list(of_method),
+                        list(of_recipe)
+                    )));
+                }
             }
         }
+        Ok(shares)
     }
 
     fn stop(&self) -> Result<Stop> {
@@ -99,10 +136,15 @@ fn preconditioner_names() -> PossibleValuesParser {
 }
 
 fn parameters_help() -> String {
-    let methods = methods::all().into_iter().filter(|method| !method.parameters().is_empty());
-    let keys: Vec<_> =
-        methods.map(|method| format!("{}: {}", method.name(), method.parameters().join(", "))).collect();
-    format!("A parameter of the method; may be repeated [{}]", keys.join("; "))
+    let methods = methods::all().into_iter().map(|method| (method.name(), method.parameters()));
+    let recipes = precond::all::<f64>().into_iter().map(|(name, recipe)| (name, recipe.parameters()));
+    let owners = methods.chain(recipes).filter(|(_, keys)| !keys.is_empty());
+    let keys: Vec<_> = owners.map(|(name, keys)| format!("{name}: {}", keys.join(", "))).collect();
+    format!(
+        "A parameter of the method, or else of the preconditioner, as {FOR_PRECONDITIONER}KEY always is; \
+         may be repeated [{}]",
+        keys.join("; ")
+    )
 }
 
 fn parse_parameter(text: &str) -> Result<(String, String), &'static str> {

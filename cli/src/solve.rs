@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use wollemi::io::{check_writable, write_dense};
 use wollemi::solver::Builder;
-use wollemi::{Complex, Error, ErrorKind, Exec, Identity, Report, Result, Scalar, Stopping, precond};
+use wollemi::{Complex, Error, ErrorKind, Exec, Identity, Report, Result, Scalar, Stopping};
 
 use crate::executor::Executor;
 use crate::outcome::{Outcome, Times};
@@ -59,7 +59,7 @@ impl Solve {
         let entries = system.a.entries();
         timed(&mut times.upload, || system.move_to(&exec.unwrap_or_else(|| wollemi::executor_for(entries))))?;
 
-        let (recipe, builder) = (precond::by_name(&self.settings.precond)?, system.declare(builder)?);
+        let (recipe, builder) = (self.settings.recipe()?, system.declare(builder)?);
         let solver = timed(&mut times.setup, || builder.clone().precond(recipe).build(&system.a));
         let (report, failure) = timed(&mut times.solve, || match solver {
             Ok(solver) => system.solve(solver),

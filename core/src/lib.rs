@@ -13,6 +13,7 @@ pub mod matrix;
 pub mod methods;
 pub mod operator;
 pub mod packing;
+pub mod parameter;
 pub mod precond;
 pub mod random;
 pub mod scalar;

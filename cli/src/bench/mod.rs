@@ -7,7 +7,7 @@ use std::time::Duration;
 use clap::ValueEnum;
 use wollemi::io::{Field, MatrixFile};
 use wollemi::solver::Builder;
-use wollemi::{Complex, Csr, Cuda, Error, Exec, Identity, Omp, Result, Scalar, precond};
+use wollemi::{Complex, Csr, Cuda, Error, Exec, Identity, Omp, Result, Scalar};
 use wollemi_cli::Source;
 use wollemi_cli::measure::{Format, copy_bandwidth, time_product, time_solve};
 
@@ -131,8 +131,7 @@ impl Bench {
             }
         }
         if self.work.contains(&Work::Solves) {
-            let build =
-                |a: &Csr<T>| builder.clone().precond(precond::by_name(&self.settings.precond)?).build(a);
+            let build = |a: &Csr<T>| builder.clone().precond(self.settings.recipe()?).build(a);
             results.add_solve(case, time_solve(&a, build, SOLVE_BUDGET)?);
         }
         Ok(())

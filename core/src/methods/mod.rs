@@ -21,8 +21,6 @@ mod refinement;
 mod spectrum;
 mod triangle;
 
-use std::str::FromStr;
-
 pub use bicg::Bicg;
 pub use bicgstab::Bicgstab;
 pub use bicgstab_l::BicgstabL;
@@ -40,7 +38,8 @@ pub use minres::Minres;
 pub use pipelined_cg::PipelinedCg;
 pub use refinement::Refinement;
 
-use crate::error::require;
+pub(crate) use crate::parameter::check_count;
+use crate::parameter::{parse, parse_count};
 use crate::solver::Method;
 use crate::{Error, Result};
 
@@ -73,18 +72,4 @@ pub fn by_name(name: &str) -> Result<Box<dyn Method>> {
         let names: Vec<_> = all().iter().map(|method| method.name()).collect();
         Error::invalid(format!("there is no method `{name}`; there are {}", names.join(", ")))
     })
-}
-
-/// Reads the text of a parameter.
-fn parse<V: FromStr>(key: &str, text: &str, expected: &str) -> Result<V> {
-    text.parse().map_err(|_| Error::invalid(format!("{key} is `{text}`, but must be {expected}")))
-}
-
-fn parse_count(key: &str, text: &str) -> Result<usize> {
-    parse(key, text, "a whole number")
-}
-
-pub(crate) fn check_count(key: &str, count: usize, most: usize) -> Result<()> {
-    require!((1..=most).contains(&count), "{key} is {count}, but must be from 1 to {most}");
-    Ok(())
 }

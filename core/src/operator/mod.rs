@@ -20,6 +20,7 @@ use crate::executor::Exec;
 use crate::matrix::{Csr, DenseMut, DenseRef};
 use crate::precond::InverseDiagonal;
 use crate::scalar::{C64, Kind, Scalar};
+use crate::solver::Notes;
 use crate::tape::{Arguments, Cache, SharedCache, Tape, Vector};
 use crate::{Error, Result};
 
@@ -46,6 +47,11 @@ pub trait LinOp<T: Scalar>: Send + Sync {
     /// What reports call it.
     fn name(&self) -> &'static str {
         "custom"
+    }
+
+    /// What reports say of it as a preconditioner.
+    fn notes(&self) -> Notes {
+        Notes::new()
     }
 
     /// Its entries, if they are known.
@@ -216,6 +222,10 @@ impl<T: Scalar> LinOp<T> for Operator<T> {
 
     fn name(&self) -> &'static str {
         self.inner.name()
+    }
+
+    fn notes(&self) -> Notes {
+        self.inner.notes()
     }
 
     fn matrix(&self) -> Option<&Csr<T>> {

@@ -8,7 +8,7 @@ use crate::executor::Exec;
 use crate::methods::check_count;
 use crate::operator::{LinOp, Operator};
 use crate::scalar::Scalar;
-use crate::solver::{Action, Damping, Method, System, require_square};
+use crate::solver::{Action, Damping, Method, Notes, System, require_square};
 use crate::tape::{Cache, IntoNumber, Vector};
 
 /// The cycles are written out on the tape, so their number is bounded.
@@ -26,10 +26,14 @@ pub struct Inner<P> {
 }
 
 impl<T: Scalar, P: Preconditioner<T>> Preconditioner<T> for Inner<P> {
+    fn check(&self) -> Result<()> {
+        check_count("cycles", self.cycles, MAX_CYCLES)?;
+        self.method.check()?;
+        self.preconditioner.check()
+    }
+
     fn generate(&self, a: &Operator<T>, cache: &mut Cache) -> Result<Operator<T>> {
         let cycles = self.cycles;
-        check_count("cycles", cycles, MAX_CYCLES)?;
-        self.method.check()?;
         require_square(a)?;
         let m = self.preconditioner.generate(a, cache)?;
         let adjoints = match self.method.traits().needs_adjoint {
@@ -82,5 +86,9 @@ impl<T: Scalar> LinOp<T> for Unrolled<T> {
 
     fn name(&self) -> &'static str {
         self.method.name()
+    }
+
+    fn notes(&self) -> Notes {
+        self.m.notes()
     }
 }

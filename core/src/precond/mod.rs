@@ -11,20 +11,45 @@ pub use jacobi::{AutoPreconditioner, InverseDiagonal, Jacobi};
 
 use crate::matrix::Csr;
 use crate::operator::{LinOp, Operator};
+use crate::parameter::check_key;
 use crate::scalar::Scalar;
 use crate::tape::Cache;
 use crate::{Error, Result};
 
 /// A recipe for a preconditioner. A solver follows it when it is built, and again on each `update`.
 pub trait Preconditioner<T: Scalar>: Send + Sync + 'static {
-    /// Makes the preconditioner for a square operator. The cache lives as long as the solver does.
+    /// Makes the preconditioner for a square operator. The cache lives as long as the solver does, and
+    /// [keeps](Cache::analysis) what follows from the pattern alone.
     fn generate(&self, a: &Operator<T>, cache: &mut Cache) -> Result<Operator<T>>;
+
+    /// The keys that [`set`](Self::set) takes.
+    fn parameters(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// Sets a parameter from text. The key is one of [`parameters`](Self::parameters).
+    fn set_parameter(&mut self, _key: &str, _value: &str) -> Result<()> {
+        Ok(())
+    }
+
+    /// Sets a parameter from text, or says which parameters there are.
+    fn set(&mut self, key: &str, value: &str) -> Result<()> {
+        check_key("the preconditioner", key, self.parameters())?;
+        self.set_parameter(key, value)
+    }
+
+    /// Refuses parameters that make no sense. It is called before [`generate`](Self::generate), so a
+    /// recipe that holds others passes the call on.
+    fn check(&self) -> Result<()> {
+        Ok(())
+    }
 
     /// Makes the preconditioner by itself: for another operator than the one solved, or to share it.
     fn build(&self, a: &(impl LinOp<T> + Clone + 'static)) -> Result<Operator<T>>
     where
         Self: Sized,
     {
+        self.check()?;
         crate::solver::require_square(a)?;
         self.generate(&Operator::new(a.clone()), &mut Cache::default())
     }
@@ -47,6 +72,18 @@ impl<T: Scalar> Preconditioner<T> for Csr<T> {
 impl<T: Scalar> Preconditioner<T> for Box<dyn Preconditioner<T>> {
     fn generate(&self, a: &Operator<T>, cache: &mut Cache) -> Result<Operator<T>> {
         (**self).generate(a, cache)
+    }
+
+    fn parameters(&self) -> &'static [&'static str] {
+        (**self).parameters()
+    }
+
+    fn set_parameter(&mut self, key: &str, value: &str) -> Result<()> {
+        (**self).set_parameter(key, value)
+    }
+
+    fn check(&self) -> Result<()> {
+        (**self).check()
     }
 }
 

@@ -2,8 +2,9 @@
 
 use super::Action;
 use super::gauges::{Gauge, Gauges, Halt};
+use crate::Result;
+use crate::parameter::check_key;
 use crate::tape::{Number, Tape, Vector};
-use crate::{Error, Result};
 
 /// An iterative method. Implement it, and the method runs fused on every executor, for any number
 /// of right-hand sides, under the driver that checks the true residual.
@@ -26,12 +27,8 @@ pub trait Method: Send + Sync + 'static {
 
     /// Sets a parameter from text, or says which parameters there are.
     fn set(&mut self, key: &str, value: &str) -> Result<()> {
-        let known = match self.parameters() {
-            keys if keys.contains(&key) => return self.set_parameter(key, value),
-            [] => "none".into(),
-            keys => keys.join(", "),
-        };
-        Err(Error::invalid(format!("{} has no parameter `{key}`; it has {known}", self.name())))
+        check_key(self.name(), key, self.parameters())?;
+        self.set_parameter(key, value)
     }
 
     /// Refuses parameters that make no sense.

@@ -8,6 +8,7 @@ mod engine;
 mod form;
 mod gauges;
 mod method;
+mod notes;
 mod null_space;
 mod problem;
 mod report;
@@ -23,6 +24,7 @@ use std::time::{Duration, Instant};
 pub use action::{Action, Deferred, Tracked};
 pub use builder::{Auto, Builder, Configure, Precision};
 pub use method::{Damping, Failure, Method, Recurrence, Structure, System, Traits};
+pub use notes::{Note, Notes};
 pub use null_space::NullSpace;
 pub use report::{ColumnReport, Iterated, Progress, Report, Status};
 pub use shifts::{MultiShiftCg, MultiShiftSolver};
@@ -74,6 +76,7 @@ impl<T: Scalar> Solver<T> {
         let (started, mut cache) = (Instant::now(), Cache::default());
         stop.check()?;
         choices.method.as_deref().map_or(Ok(()), Method::check)?;
+        choices.recipe.check()?;
         let problem = Problem::new(a, &choices, &*choices.recipe, None, &mut cache)?;
         let engine = Engine::new(&problem, &problem.form(problem.is_mixed(choices.precision), &mut cache)?)?;
         Ok(Self { choices, stop, problem, engine, fallback: None, cache, setup_time: started.elapsed() })
@@ -153,6 +156,9 @@ impl<T: Scalar> Solver<T> {
         }
         let Self { choices, cache, .. } = self;
         let recipe = kept.as_ref().map_or(&*choices.recipe, |kept| kept);
+        if kept.is_none() {
+            cache.age_analyses();
+        }
         let problem = Problem::new(a, choices, recipe, Some(&self.problem), cache)?;
         self.engine.update(&problem, &problem.form(problem.is_mixed(choices.precision), cache)?)?;
         self.fallback.iter_mut().for_each(Engine::retire);
@@ -182,9 +188,19 @@ impl<T: Scalar> Solver<T> {
         let columns = driver.conclude()?;
         exec.synchronize()?;
         let (solver, preconditioner, executor) = (problem.method.name(), problem.m.name(), exec.name());
-        let (setup_time, solve_time) = (*setup_time, started.elapsed());
-        Report { solver, preconditioner, executor, storage, precision, setup_time, solve_time, columns }
-            .into_result()
+        let (notes, setup_time, solve_time) = (problem.notes.clone(), *setup_time, started.elapsed());
+        Report {
+            solver,
+            preconditioner,
+            notes,
+            executor,
+            storage,
+            precision,
+            setup_time,
+            solve_time,
+            columns,
+        }
+        .into_result()
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::null_space::NullSpaces;
 use super::ruler::safe_norm;
-use super::{Method, Precision, Structure};
+use super::{Method, Notes, Precision, Structure};
 use crate::buffer::Buffer;
 use crate::error::require;
 use crate::matrix::{Csr, DiagonalSigns, Symmetry, Transposition};
@@ -42,6 +42,7 @@ pub(super) struct Problem<T> {
     /// The adjoint of that, if the method needs it.
     pub adjoint: Option<Operator<T>>,
     pub m: Operator<T>,
+    pub notes: Notes,
     pub method: Arc<dyn Method>,
     pub null_spaces: NullSpaces,
     /// The size of each row's largest entry where entries are known, and the largest of all.
@@ -118,6 +119,7 @@ impl<T: Scalar> Problem<T> {
                 0.0
             },
             largest: largest.unwrap_or(1.0),
+            notes: m.notes(),
             a,
             iterated,
             adjoint,

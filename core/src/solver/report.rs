@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use smallvec::SmallVec;
 
+use super::Notes;
 use crate::scalar::larger;
 use crate::{Error, ErrorKind, Result};
 
@@ -140,6 +141,8 @@ pub struct Report {
     pub solver: &'static str,
     /// The preconditioner's name.
     pub preconditioner: &'static str,
+    /// What the preconditioner says of itself, such as a shift that it needed.
+    pub notes: Notes,
     /// The executor's name.
     pub executor: &'static str,
     /// How the method's copy of the matrix is stored, or the operator's name if there is none.
@@ -232,6 +235,9 @@ impl fmt::Display for Report {
         }
         if let Some(share) = self.projected() {
             write!(f, ", after a share of {share:.2e} was taken out of b with the null space")?;
+        }
+        if !self.notes.is_empty() {
+            write!(f, " [{}]", self.notes)?;
         }
         Ok(())
     }

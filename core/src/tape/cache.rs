@@ -1,6 +1,7 @@
 //! Programs and buffers kept from one piece of set-up work to the next, so that a loop settles into
 //! compiling and allocating nothing large.
 
+use std::any::Any;
 use std::sync::{Arc, Mutex, TryLockError};
 
 use super::plan::Plan;
@@ -8,10 +9,14 @@ use super::{Arguments, Bindings, Number, Program, Recording, Tape, Vector};
 use crate::Result;
 use crate::buffer::{Buffer, ViewMut};
 use crate::executor::Exec;
+use crate::matrix::Pattern;
 use crate::scalar::{C64, Kind};
 
 /// Old programs make way beyond this number.
 const MAX_PROGRAMS: usize = 16;
+/// An analysis outlives one update that fails before it gets there. Patterns that follow from values can
+/// change with every update, so they must not pile up.
+const MAX_AGE: usize = 2;
 
 /// Runs short tapes on one executor, and keeps what can serve again.
 #[derive(Default)]
@@ -20,9 +25,51 @@ pub struct Cache {
     buffers: Vec<Arc<Buffer>>,
     /// With and without α, and with and without β.
     products: [Option<(Program, Bindings)>; 4],
+    analyses: Vec<Analysis>,
+}
+
+/// What has followed from a pattern.
+struct Analysis {
+    pattern: Arc<Pattern>,
+    /// The settings, and the result in an `Arc`.
+    kept: Box<dyn Any + Send + Sync>,
+    /// How many updates have begun since it was last asked for.
+    age: usize,
 }
 
 impl Cache {
+    /// What `analyse` makes of a pattern with these settings. It runs only if no result of its type is
+    /// here for them, and the pattern is known by its address, which an `update` keeps. So a result that
+    /// holds a pattern of its own lets the analyses of that one be kept too.
+    ///
+    /// It must not depend on values. A result is dropped after a few updates that have no use for it.
+    pub fn analysis<S: PartialEq + Send + Sync + 'static, A: Send + Sync + 'static>(
+        &mut self,
+        pattern: &Arc<Pattern>,
+        settings: S,
+        analyse: impl FnOnce(&mut Self) -> Result<A>,
+    ) -> Result<Arc<A>> {
+        for known in self.analyses.iter_mut().filter(|known| Arc::ptr_eq(&known.pattern, pattern)) {
+            if let Some((_, result)) = known.kept.downcast_ref::<(S, Arc<A>)>().filter(|it| it.0 == settings)
+            {
+                known.age = 0;
+                return Ok(result.clone());
+            }
+        }
+        let result = Arc::new(analyse(self)?);
+        let kept = Box::new((settings, result.clone()));
+        self.analyses.push(Analysis { pattern: pattern.clone(), kept, age: 0 });
+        Ok(result)
+    }
+
+    /// Begins an update, and drops the analyses that have long been of no use.
+    pub(crate) fn age_analyses(&mut self) {
+        self.analyses.retain_mut(|known| {
+            known.age += 1;
+            known.age <= MAX_AGE
+        });
+    }
+
     /// Has `fill` overwrite a buffer: a new one, or one from here that nobody holds any longer.
     pub fn buffer<R>(
         &mut self,
