@@ -17,6 +17,10 @@ use crate::tape::{Cache, Vector};
 /// A matrix whose largest entry is within this factor of 1 is not worth scaling.
 const SAFE_SIZE: f64 = 1e12;
 
+pub(super) fn is_safe_size(largest: f64) -> bool {
+    (1.0 / SAFE_SIZE..SAFE_SIZE).contains(&largest)
+}
+
 /// The system as the method sees it: (factor·L A R) y = L r, and x = factor·R y.
 pub(super) struct Form<T> {
     pub a: Operator<T>,
@@ -35,7 +39,7 @@ pub(super) struct Form<T> {
 impl<T: Scalar> Problem<T> {
     pub fn form(&self, mixed: bool, cache: &mut Cache) -> Result<Form<T>> {
         // A preconditioner undoes the size of A by itself. Without one, squares of A's entries come up.
-        let is_safe = !self.m.is_identity() || (1.0 / SAFE_SIZE..SAFE_SIZE).contains(&self.largest);
+        let is_safe = !self.m.is_identity() || is_safe_size(self.largest);
         let size = if T::KIND.is_double() { self.largest } else { self.largest.clamp(1e-37, 1e37) };
         let mut form = Form {
             a: self.iterated.clone(),
@@ -68,7 +72,7 @@ impl<T: Scalar> Problem<T> {
             return Ok(());
         }
         let unit_diagonal = self.absorb_diagonal(form, cache)? == Some(matrix.edition());
-        if !form.m.is_identity() {
+        if !form.m.is_identity() && form.m.single_precision_elements().is_none() {
             form.kind = T::KIND;
             if packing.is_none() {
                 return Ok(());

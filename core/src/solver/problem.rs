@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::form::is_safe_size;
 use super::null_space::NullSpaces;
 use super::ruler::safe_norm;
 use super::{Method, Notes, Precision, Structure};
@@ -147,7 +148,8 @@ impl<T: Scalar> Problem<T> {
             Precision::Full => false,
             Precision::Mixed => true,
         };
-        let m_has_single = self.a.matrix().is_none() && self.m.single_precision_elements().is_some();
+        // Under such a preconditioner the matrix is not scaled.
+        let m_has_single = self.m.single_precision_elements().is_some() && is_safe_size(self.largest);
         wanted
             && has_single
             && T::KIND.is_double()
