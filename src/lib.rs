@@ -135,7 +135,7 @@ pub use wollemi_core::methods::{
 };
 pub use wollemi_core::operator::{Apply, LinOp, Operator};
 pub use wollemi_core::packing::Storage;
-pub use wollemi_core::precond::{Identity, Jacobi, Preconditioner};
+pub use wollemi_core::precond::{GaussSeidel, Ic, Identity, Ilu, Jacobi, Preconditioner, Triangular};
 pub use wollemi_core::scalar::{Complex, Scalar};
 pub use wollemi_core::solver::{
     Auto, Configure, Method, MultiShiftCg, Note, Notes, NullSpace, Precision, Progress, Report, Solver,
@@ -144,7 +144,7 @@ pub use wollemi_core::solver::{
 pub use wollemi_core::{Error, ErrorKind, Result};
 pub use wollemi_core::{
     algebra, buffer, dispatch, executor, kernel, matrix, methods, operator, packing, parameter, precond,
-    scalar, solver, static_for, tape,
+    scalar, solver, static_for, sweep, tape,
 };
 #[cfg(feature = "cuda")]
 pub use wollemi_cuda::{self as cuda, Cuda, CudaSource};
@@ -161,9 +161,9 @@ pub mod prelude {
     pub use crate::Cuda;
     pub use crate::{
         Apply, Auto, Bicg, Bicgstab, BicgstabL, Cg, Cgs, Chebyshev, Cocg, Complex, Configure, Coo, Csr,
-        Dense, Exec, Fcg, Gcr, Gmres, Idr, Jacobi, LinOp, Lsmr, Lsqr, Method, Minres, MultiShiftCg,
-        NullSpace, Omp, Operator, PipelinedCg, Precision, Preconditioner, Progress, Reference, Refinement,
-        Report, Scalar, Shadow, Solver, Status, Stopping,
+        Dense, Exec, Fcg, GaussSeidel, Gcr, Gmres, Ic, Idr, Ilu, Jacobi, LinOp, Lsmr, Lsqr, Method, Minres,
+        MultiShiftCg, NullSpace, Omp, Operator, PipelinedCg, Precision, Preconditioner, Progress, Reference,
+        Refinement, Report, Scalar, Shadow, Solver, Status, Stopping,
     };
 }
 
@@ -180,6 +180,10 @@ struct Algebra;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/methods.md")]
 struct Methods;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/preconditioners.md")]
+struct Preconditioners;
 
 #[cfg(all(doctest, feature = "cuda"))]
 #[doc = include_str!("../docs/kernels.md")]

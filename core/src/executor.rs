@@ -11,12 +11,13 @@ use crate::kernel::{Argument, Kernel, League, Teams};
 use crate::matrix::Pattern;
 use crate::packing::Packer;
 use crate::scalar::{Element, Kind};
+use crate::sweep::Sweeper;
 use crate::tape::Frame;
 use crate::tape::plan::Plan;
 use crate::{Error, ErrorKind, Result};
 
 /// A place where data lives and kernels run. Programs hold one through an [`Exec`].
-pub trait Executor: Allocator + Primitives + Packer + Algebra + Send + Sync + 'static {
+pub trait Executor: Allocator + Primitives + Packer + Algebra + Sweeper + Send + Sync + 'static {
     /// `reference`, `omp` or `cuda`.
     fn name(&self) -> &'static str;
 

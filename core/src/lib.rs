@@ -18,6 +18,7 @@ pub mod precond;
 pub mod random;
 pub mod scalar;
 pub mod solver;
+pub mod sweep;
 pub mod tape;
 
 pub use error::{Error, ErrorKind, Result};

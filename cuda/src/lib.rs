@@ -59,6 +59,8 @@ impl Cuda {
     }
 }
 
+impl wollemi_core::sweep::Sweeper for Cuda {}
+
 impl Executor for Cuda {
     fn name(&self) -> &'static str {
         "cuda"

@@ -17,6 +17,7 @@ use wollemi_core::packing::Packer;
 use wollemi_core::precond::Jacobi;
 use wollemi_core::scalar::{C32, C64, Kind, Scalar};
 use wollemi_core::solver::{Configure, Precision};
+use wollemi_core::sweep::Sweeper;
 use wollemi_core::tape::plan::Plan;
 use wollemi_cuda::CudaSource;
 use wollemi_omp::Omp;
@@ -42,6 +43,8 @@ struct Witness {
 }
 
 impl Algebra for Witness {}
+
+impl Sweeper for Witness {}
 
 impl Allocator for Witness {}
 

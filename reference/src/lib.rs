@@ -13,6 +13,7 @@ use wollemi_core::Result;
 use wollemi_core::algebra::Algebra;
 use wollemi_core::executor::{Allocator, Exec, Executor, Runner};
 use wollemi_core::packing::Packer;
+use wollemi_core::sweep::Sweeper;
 use wollemi_core::tape::plan::Plan;
 
 /// One thread, one operation at a time, no fusion. It defines what the other executors compute.
@@ -29,6 +30,8 @@ impl Reference {
 }
 
 impl Algebra for Reference {}
+
+impl Sweeper for Reference {}
 
 impl Allocator for Reference {}
 

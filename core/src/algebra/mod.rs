@@ -5,7 +5,7 @@
 
 mod blocks;
 mod product;
-mod rows;
+pub(crate) mod rows;
 mod sum;
 
 use std::sync::Arc;

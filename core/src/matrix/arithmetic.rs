@@ -60,11 +60,15 @@ impl<T: Scalar> Csr<T> {
         (!is_all).then(|| Self::selection(self.executor(), count, picked)).transpose()
     }
 
-    fn erased(&self) -> Sparse<'_> {
+    pub(crate) fn erased(&self) -> Sparse<'_> {
         Sparse { pattern: self.pattern(), values: self.buffer() }
     }
 
-    fn derive(&self, shape: (usize, usize), Compressed { offsets, columns, values }: Compressed) -> Self {
+    pub(crate) fn derive(
+        &self,
+        shape: (usize, usize),
+        Compressed { offsets, columns, values }: Compressed,
+    ) -> Self {
         Self::new(self.executor(), Pattern::trusted(shape, offsets, columns), Arc::new(values))
     }
 }

@@ -108,7 +108,7 @@ impl<T: Scalar> Csr<T> {
         Self::from_raw(exec, (rows, cols), (0..=rows).collect(), columns, vec![T::one(); rows])
     }
 
-    pub(super) fn new(exec: &Exec, pattern: Arc<Pattern>, values: Arc<Buffer>) -> Self {
+    pub(crate) fn new(exec: &Exec, pattern: Arc<Pattern>, values: Arc<Buffer>) -> Self {
         let cache = SharedCache::default();
         let (exec, edition) = (exec.clone(), new_edition());
         Self { exec, pattern, values, edition, reordered: false, cache, scalar: PhantomData }

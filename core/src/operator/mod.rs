@@ -137,7 +137,7 @@ pub trait Apply<T: Scalar>: LinOp<T> {
 impl<T: Scalar, A: LinOp<T> + ?Sized> Apply<T> for A {}
 
 /// Records a product that takes only vectors of this kind and length, for an `x` of any kind.
-fn record_in<'t>(
+pub(crate) fn record_in<'t>(
     kind: Kind,
     rows: usize,
     x: Vector<'t>,

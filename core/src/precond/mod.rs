@@ -1,13 +1,19 @@
 //! Preconditioners: recipes that turn an operator into an approximation of its inverse.
 
 mod identity;
+mod incomplete;
 mod inner;
 mod jacobi;
+mod relaxation;
 mod solver;
+mod triangular;
 
 pub use identity::Identity;
+pub use incomplete::{Ic, Ilu, IncompleteFactors};
 pub use inner::Inner;
 pub use jacobi::{AutoPreconditioner, InverseDiagonal, Jacobi};
+pub use relaxation::GaussSeidel;
+pub use triangular::Triangular;
 
 use crate::matrix::Csr;
 use crate::operator::{LinOp, Operator};
@@ -89,7 +95,16 @@ impl<T: Scalar> Preconditioner<T> for Box<dyn Preconditioner<T>> {
 
 /// Every recipe that has a name, with its default settings.
 pub fn all<T: Scalar>() -> Vec<(&'static str, Box<dyn Preconditioner<T>>)> {
-    vec![("auto", Box::new(AutoPreconditioner)), ("none", Box::new(Identity)), ("jacobi", Box::new(Jacobi))]
+    vec![
+        ("auto", Box::new(AutoPreconditioner)),
+        ("none", Box::new(Identity)),
+        ("jacobi", Box::new(Jacobi)),
+        ("gauss-seidel", Box::new(GaussSeidel::symmetric())),
+        ("ssor", Box::new(GaussSeidel::ssor(1.0))),
+        ("ilu0", Box::new(Ilu::new(0))),
+        ("iluk", Box::new(Ilu::new(1))),
+        ("ic0", Box::new(Ic::new())),
+    ]
 }
 
 /// The recipe of this name.
