@@ -10,7 +10,7 @@ use super::operands;
 use super::traffic::bytes_per_iteration;
 
 /// Enough to reach every pass of a cycle.
-const WARM_UP_ITERATIONS: usize = 32;
+pub const WARM_UP_ITERATIONS: usize = 32;
 
 /// What a solve costs. Every figure is from the round with the least set-up plus solve.
 #[derive(Clone, Debug)]
@@ -68,6 +68,6 @@ fn fell_back(report: &Report) -> bool {
 }
 
 /// A failure to converge has a time like any other solve.
-fn report_of(result: Result<Report>) -> Result<Report> {
+pub fn report_of(result: Result<Report>) -> Result<Report> {
     result.or_else(|error| error.report().cloned().ok_or(error))
 }

@@ -5,15 +5,24 @@ use std::collections::HashMap;
 use wollemi::tape::plan::{Op, Operand, Pass, Plan, Span, Stage, Work};
 
 /// The mean over the iterations of a cycle. The driver's checks and restarts are left out.
-pub(super) fn bytes_per_iteration(plan: &Plan) -> f64 {
+pub fn bytes_per_iteration(plan: &Plan) -> f64 {
+    per_iteration(plan, |pass| pass_bytes(plan, pass))
+}
+
+/// The same mean, of the trips through memory.
+pub fn passes_per_iteration(plan: &Plan) -> f64 {
+    per_iteration(plan, |_| 1.0)
+}
+
+fn per_iteration(plan: &Plan, cost: impl Fn(&Pass) -> f64) -> f64 {
     let iterations = |stages: &&[Stage]| stages.iter().filter(|stage| stage.ends_step).count();
     let sections = plan.sections.iter().map(|section| &plan.stages[section.clone()]);
     let cycle = sections.max_by_key(iterations).unwrap_or_default();
-    let stage_bytes = |stage: &Stage| match &stage.work {
-        Work::Pass(pass) => pass_bytes(plan, pass),
+    let stage_cost = |stage: &Stage| match &stage.work {
+        Work::Pass(pass) => cost(pass),
         _ => 0.0,
     };
-    cycle.iter().map(stage_bytes).sum::<f64>() / iterations(&cycle).max(1) as f64
+    cycle.iter().map(stage_cost).sum::<f64>() / iterations(&cycle).max(1) as f64
 }
 
 /// What several operations of a pass read comes from memory once.

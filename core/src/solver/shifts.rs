@@ -181,6 +181,11 @@ impl<T: Scalar> MultiShiftSolver<T> {
         .into_result()
     }
 
+    /// The passes that it runs, to see what was fused.
+    pub fn plan(&self) -> &crate::tape::plan::Plan {
+        self.program.plan()
+    }
+
     fn run(
         &mut self,
         section: Section,
