@@ -94,7 +94,8 @@ fn the_mean_is_over_meshes_and_losses_show() {
     let folder = Folder::new();
     let page = folder.report(&records("omp"));
     assert_contains(&page, &["| 8.00× |", "| 0.50× (slower) |", "| 2.00× |\n| graph-a", "Prose."]);
-    assert!(!page.contains("stale"));
+    // Only what was measured is rewritten.
+    assert!(!page.contains("solves -->\nstale") && page.contains("packing -->\nstale"));
     assert_eq!(folder.report(&records("omp")), page);
     // Small systems on a GPU leave the set-up out.
     assert_contains(&folder.report(&records("cuda")), &["| 15.00× |", "repeated solve"]);

@@ -3,11 +3,14 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use wollemi::{Precision, Report};
 
 /// The program that is not a peer.
 pub const WOLLEMI: &str = "wollemi";
 /// The method that is compared by its time per iteration.
 pub const GMRES: &str = "gmres";
+/// The preconditioners that the peers have too.
+pub const INCOMPLETE_FACTORS: [&str; 2] = ["ic0", "ilu0"];
 /// Below this many rows a system is bound by latency, not by memory.
 const LARGE_ROWS: usize = 100_000;
 /// Other processes that keep more cores busy than this have spoilt a time.
@@ -53,6 +56,10 @@ pub struct Measurement {
 pub enum Work {
     Product(Product),
     Solve(Solve),
+    Iteration(Iteration),
+    Columns(Columns),
+    Batch(Batch),
+    Preconditioned(Preconditioned),
 }
 
 #[derive(Default, Deserialize, Serialize)]
@@ -79,6 +86,79 @@ pub struct Solve {
     pub iterations: usize,
     pub relative_residual: Option<f64>,
     pub converged: bool,
+}
+
+/// One iteration of a method.
+#[derive(Default, Deserialize, Serialize)]
+pub struct Iteration {
+    pub method: String,
+    pub may_mix: bool,
+    pub detail: String,
+    pub seconds: f64,
+    pub traffic: Option<Traffic>,
+}
+
+/// What an iteration must move.
+#[derive(Clone, Copy, Deserialize, Serialize)]
+pub struct Traffic {
+    pub passes: f64,
+    pub bytes: f64,
+    /// The bytes in a second, over those of a copy in the same run.
+    pub copy_share: f64,
+}
+
+/// A solve for several right-hand sides, beside one for the first of them.
+#[derive(Deserialize, Serialize)]
+pub struct Columns {
+    pub columns: usize,
+    pub one_seconds: f64,
+    #[serde(flatten)]
+    pub solve: Solve,
+}
+
+/// A solve of many systems with the matrix's pattern. Its iterations are the most that one took.
+#[derive(Deserialize, Serialize)]
+pub struct Batch {
+    pub systems: usize,
+    /// Unless all were solved as one system.
+    pub least_iterations: Option<usize>,
+    #[serde(flatten)]
+    pub solve: Solve,
+}
+
+/// What came of a preconditioner.
+#[derive(Deserialize, Serialize)]
+pub struct Preconditioned {
+    pub preconditioner: String,
+    pub application_seconds: Option<f64>,
+    /// The solve, or in a few words why there was none.
+    pub outcome: Result<Solve, String>,
+}
+
+impl Solve {
+    /// One of Wollemi's.
+    pub fn of(report: &Report, precision: Precision, setup_seconds: f64, solve_seconds: f64) -> Self {
+        Self {
+            method: report.solver.to_owned(),
+            may_mix: precision != Precision::Full,
+            detail: format!("{}, {}", report.storage, report.precision),
+            setup_seconds,
+            solve_seconds,
+            repeat_seconds: None,
+            iterations: report.iterations(),
+            relative_residual: Some(report.relative_residual()),
+            converged: report.status().is_success(),
+        }
+    }
+
+    /// The time to the solution, if it was reached.
+    pub fn total_seconds(&self) -> Option<f64> {
+        self.converged.then_some(self.setup_seconds + self.solve_seconds)
+    }
+
+    fn repeats(&self, other: &Self) -> bool {
+        (&self.method, self.may_mix) == (&other.method, other.may_mix)
+    }
 }
 
 impl Matrix {
@@ -109,7 +189,11 @@ impl Measurement {
     pub fn repeats(&self, other: &Self) -> bool {
         let same_work = match (&self.work, &other.work) {
             (Work::Product(a), Work::Product(b)) => (&a.format, a.complex) == (&b.format, b.complex),
-            (Work::Solve(a), Work::Solve(b)) => (&a.method, a.may_mix) == (&b.method, b.may_mix),
+            (Work::Solve(a), Work::Solve(b)) => a.repeats(b),
+            (Work::Iteration(a), Work::Iteration(b)) => (&a.method, a.may_mix) == (&b.method, b.may_mix),
+            (Work::Columns(a), Work::Columns(b)) => a.solve.repeats(&b.solve),
+            (Work::Batch(a), Work::Batch(b)) => a.solve.repeats(&b.solve),
+            (Work::Preconditioned(a), Work::Preconditioned(b)) => a.preconditioner == b.preconditioner,
             _ => false,
         };
         same_work && self.program == other.program
@@ -124,14 +208,35 @@ impl fmt::Display for Measurement {
                 let field = if *complex { "complex" } else { "real" };
                 write!(f, "{format:14}{:10.1} µs  {field} {detail}", seconds * 1e6)
             }
-            Work::Solve(solve @ Solve { method, detail, iterations, .. }) => {
-                let [setup, time] = [solve.setup_seconds, solve.solve_seconds].map(|seconds| seconds * 1e3);
-                let end = if solve.converged { "converged" } else { "stopped" };
-                write!(
-                    f,
-                    "{method:14}{time:10.2} ms  + {setup:.2} ms set-up, {end} after {iterations}  {detail}"
-                )
+            Work::Solve(solve) => solve.fmt(f),
+            Work::Iteration(Iteration { method, detail, seconds, traffic, .. }) => {
+                write!(f, "{method:14}{:10.1} µs  {detail}", seconds * 1e6)?;
+                traffic.map_or(Ok(()), |Traffic { passes, bytes, copy_share }| {
+                    let (megabytes, percent) = (bytes / 1e6, copy_share * 100.0);
+                    write!(f, "; {passes:.1} passes, {megabytes:.0} MB, {percent:.0}% of a copy")
+                })
+            }
+            Work::Columns(Columns { columns, one_seconds, solve }) => {
+                write!(f, "{solve}; {columns} columns, where one takes {:.2} ms", one_seconds * 1e3)
+            }
+            Work::Batch(Batch { systems, solve, .. }) => write!(f, "{solve}; {systems} systems"),
+            Work::Preconditioned(Preconditioned { preconditioner, application_seconds, outcome }) => {
+                match outcome {
+                    Ok(solve) => write!(f, "{preconditioner:14}{solve}")?,
+                    Err(reason) => write!(f, "{preconditioner:14}{reason}")?,
+                }
+                application_seconds
+                    .map_or(Ok(()), |seconds| write!(f, "; applied in {:.1} µs", seconds * 1e6))
             }
         }
+    }
+}
+
+impl fmt::Display for Solve {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { method, detail, iterations, .. } = self;
+        let [setup, time] = [self.setup_seconds, self.solve_seconds].map(|seconds| seconds * 1e3);
+        let end = if self.converged { "converged" } else { "stopped" };
+        write!(f, "{method:14}{time:10.2} ms  + {setup:.2} ms set-up, {end} after {iterations}  {detail}")
     }
 }

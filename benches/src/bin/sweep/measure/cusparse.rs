@@ -14,7 +14,8 @@ const ACCEPTED_RESIDUAL: f64 = 2.0 * TOLERANCE;
 
 pub fn measure(job: &Job, gpu: &Gpu, sink: Sink) -> Result<()> {
     let (offsets, columns, values) = (job.a.offsets()?, job.a.columns()?, job.a.values()?);
-    let baseline = Baseline::new(gpu, HostCsr::new(&offsets, &columns, &values)?)?.with_budget(job.budget);
+    let baseline =
+        Baseline::new(gpu, HostCsr::new(&offsets, &columns, &values)?)?.with_budget(job.terms.budget);
     if job.wants(Part::Products) {
         products(baseline.products(), false, sink)?;
     }

@@ -4,13 +4,14 @@
 //! path appended. The file is little endian: the rows and the entries as `i64`, the offsets and the columns as
 //! `i32`, and the values as `f64`. The command may pick its method by the file's name.
 //!
-//! The command runs twice, with these variables set. `METHODS` is a regular expression for the
+//! The command runs several times, with these variables set. `METHODS` is a regular expression for the
 //! `METHOD` or `PEER/METHOD` that are wanted, so the command must not set it itself.
 //!
 //! | run | `METHODS` | `PETSC_EXTRA` |
 //! |---|---|---|
 //! | products and solves | `spmv`, `(cg\|bcgs)\+jacobi`, or both | |
-//! | GMRES | `petsc/(cg\|bcgs)\+jacobi` | options that turn that solve into 300 iterations of GMRES(30) |
+//! | GMRES, each method, each batch | `petsc/(cg\|bcgs)\+jacobi` | options that choose the method and limit its iterations |
+//! | preconditioners | `(cg\|bcgs)\+bjacobi` | |
 //!
 //! It prints one JSON object on a line for each measurement. A solve starts from zero with the
 //! [right-hand side](wollemi_cli::measure::rhs) of every benchmark, and stops at a relative residual of 1e-8.
@@ -18,7 +19,7 @@
 //! | key | meaning |
 //! |---|---|
 //! | `peer` | the library, such as `mkl` or `petsc` |
-//! | `method` | `spmv`, `cg+jacobi` or `bcgs+jacobi` |
+//! | `method` | `spmv`, or `cg` or `bcgs` and then `+jacobi`, `+bjacobi/icc(0)` or `+bjacobi/ilu(0)` |
 //! | `status` | `ok`, `not converged`, or why there is no time |
 //! | `setup_seconds`, `solve_seconds`, `iterations`, `relative_residual` | for `spmv`, `solve_seconds` is one product |
 //! | `symmetric_seconds`, `general_seconds` | optional: a product from one triangle, and one from all of CSR |
@@ -26,19 +27,47 @@
 
 use std::fs::File;
 use std::io::{BufWriter, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
+use tempfile::TempDir;
 use wollemi::Csr;
 
 use super::Sink;
 use super::job::{GMRES_ITERATIONS, GMRES_RESTART, Job, Part};
-use crate::record::{GMRES, Measurement, Product, Solve, Work};
+use super::methods::TIMED_ITERATIONS;
+use crate::record::{
+    GMRES, INCOMPLETE_FACTORS, Iteration, Measurement, Preconditioned, Product, Solve, Work,
+};
 
 const PRODUCT: &str = "spmv";
 const JACOBI_SOLVES: &str = r"(cg|bcgs)\+jacobi";
+const FACTOR_SOLVES: &str = r"(cg|bcgs)\+bjacobi";
+const PETSC: &str = "petsc";
+/// Each of Wollemi's methods that PETSc has, and the `-ksp_type` with the options that make it the same.
+const COUNTERPARTS: [(&str, &str); 16] = [
+    ("cg", "cg"),
+    ("fcg", "fcg -ksp_fcg_mmax 1"),
+    ("pipelined-cg", "pipecg"),
+    ("chebyshev", "chebyshev"),
+    ("minres", "minres -ksp_norm_type preconditioned"),
+    ("cocg", "cg -ksp_cg_type symmetric"),
+    ("idr", "idr -ksp_idr_s 4"),
+    ("bicgstab", "bcgs -ksp_pc_side right"),
+    ("bicgstab-l", "bcgsl -ksp_bcgsl_ell 2 -ksp_pc_side right"),
+    ("bicg", "bicg -ksp_pc_side left"),
+    ("cgs", "cgs -ksp_pc_side right"),
+    ("gmres", "gmres -ksp_pc_side right"),
+    ("fgmres", "fgmres -ksp_pc_side right"),
+    ("gcr", "gcr -ksp_pc_side right"),
+    ("refinement", "richardson -ksp_richardson_self_scale -ksp_pc_side left"),
+    ("lsqr", "lsqr -ksp_pc_side left"),
+];
+/// Has glibc keep freed memory, so that a short solve's later rounds do not pay for fresh pages.
+const KEEP_PAGES: [(&str, &str); 2] =
+    [("MALLOC_MMAP_MAX_", "0"), ("MALLOC_TRIM_THRESHOLD_", "1000000000000")];
 
 #[derive(Deserialize)]
 struct Line {
@@ -54,31 +83,92 @@ struct Line {
     other_cores: Option<f64>,
 }
 
-pub(super) fn measure(job: &Job, command: &str, sink: Sink) -> Result<()> {
-    let folder = tempfile::tempdir()?;
-    let path = folder.path().join(format!("{}.csr", job.matrix.name));
-    write_csr(&job.a, &path).with_context(|| path.display().to_string())?;
+/// The command, and one matrix in a file for it.
+pub(super) struct Peers<'a> {
+    command: &'a str,
+    path: PathBuf,
+    _folder: TempDir,
+}
 
-    let patterns = [(Part::Products, PRODUCT), (Part::Solves, JACOBI_SOLVES)];
-    let wanted: Vec<_> =
-        patterns.iter().filter(|(part, _)| job.wants(*part)).map(|wanted| wanted.1).collect();
-    if !wanted.is_empty() {
-        for line in run(command, &path, &[("METHODS", wanted.join("|"))])? {
-            line.deliver(sink)?;
-        }
+impl<'a> Peers<'a> {
+    pub fn new(command: &'a str, name: &str, a: &Csr<f64>) -> Result<Self> {
+        let folder = tempfile::tempdir()?;
+        let path = folder.path().join(format!("{name}.csr"));
+        write_csr(a, &path).with_context(|| path.display().to_string())?;
+        Ok(Self { command, path, _folder: folder })
     }
-    if job.wants(Part::Gmres) {
-        let options = format!(
-            "-ksp_type gmres -ksp_gmres_restart {GMRES_RESTART} -ksp_pc_side right -ksp_max_it {GMRES_ITERATIONS}"
-        );
-        let lines =
-            run(command, &path, &[("METHODS", format!("petsc/{JACOBI_SOLVES}")), ("PETSC_EXTRA", options)])?;
-        // Any other peer has ignored the options, and has not run GMRES.
-        for line in lines.into_iter().filter(|line| line.peer == "petsc") {
-            Line { method: GMRES.to_owned(), ..line }.deliver(sink)?;
+
+    pub fn measure(&self, job: &Job, sink: Sink) -> Result<()> {
+        let patterns = [(Part::Products, PRODUCT), (Part::Solves, JACOBI_SOLVES)];
+        let wanted: Vec<_> =
+            patterns.iter().filter(|(part, _)| job.wants(*part)).map(|wanted| wanted.1).collect();
+        if !wanted.is_empty() {
+            self.run(&wanted.join("|"), "")?.into_iter().try_for_each(|line| line.deliver(sink))?;
         }
+        if job.wants(Part::Gmres) {
+            self.petsc(GMRES, GMRES_ITERATIONS, Work::Solve, sink)?;
+        }
+        if job.wants(Part::Methods) {
+            job.methods().try_for_each(|method| self.iteration(method.name(), sink))?;
+        }
+        if job.wants(Part::Preconditioners) {
+            self.incomplete_factors(job, sink)?;
+        }
+        Ok(())
     }
-    Ok(())
+
+    /// PETSc's counterpart of one of Wollemi's methods, if it has one, with Jacobi.
+    pub fn petsc(&self, method: &str, limit: usize, work: impl Fn(Solve) -> Work, sink: Sink) -> Result<()> {
+        let Some((_, options)) = COUNTERPARTS.iter().find(|known| known.0 == method) else { return Ok(()) };
+        let options = format!("-ksp_type {options} -ksp_gmres_restart {GMRES_RESTART} -ksp_max_it {limit}");
+        let lines = self.run(&format!("petsc/{JACOBI_SOLVES}"), &options)?;
+        // Any other peer has ignored the options.
+        lines.iter().filter(|line| line.peer == PETSC).try_for_each(|line| {
+            sink(line.measurement(work(Solve { method: method.to_owned(), ..line.solve() })))
+        })
+    }
+
+    /// PETSc's start counts as one more iteration, since Wollemi's is left out.
+    fn iteration(&self, method: &str, sink: Sink) -> Result<()> {
+        let work = |Solve { method, solve_seconds, iterations, .. }| {
+            let seconds = solve_seconds / (iterations + 1) as f64;
+            Work::Iteration(Iteration { method, seconds, ..Iteration::default() })
+        };
+        self.petsc(method, TIMED_ITERATIONS, work, sink)
+    }
+
+    fn incomplete_factors(&self, job: &Job, sink: Sink) -> Result<()> {
+        let [cholesky, lu] = INCOMPLETE_FACTORS;
+        if !job.includes(cholesky) && !job.includes(lu) {
+            return Ok(());
+        }
+        self.run(FACTOR_SOLVES, "")?.iter().try_for_each(|line| {
+            let preconditioner = if line.method.contains("icc") { cholesky } else { lu }.to_owned();
+            let work =
+                Preconditioned { preconditioner, application_seconds: None, outcome: Ok(line.solve()) };
+            sink(line.measurement(Work::Preconditioned(work)))
+        })
+    }
+
+    /// The lines that have a time.
+    fn run(&self, methods: &str, options: &str) -> Result<Vec<Line>> {
+        let (command, mut shell) = (self.command, Command::new("sh"));
+        shell.args(["-c", &format!("{command} \"$1\""), "sh"]).arg(&self.path);
+        shell.env("METHODS", methods);
+        if !options.is_empty() {
+            shell.env("PETSC_EXTRA", options).envs(KEEP_PAGES);
+        }
+        let output = shell.stderr(Stdio::inherit()).output().context("cannot start sh")?;
+        ensure!(output.status.success(), "`{command}` ended with {}", output.status);
+        let lines = serde_json::Deserializer::from_slice(&output.stdout).into_iter();
+        let mut lines: Vec<Line> = lines
+            .collect::<Result<_, _>>()
+            .with_context(|| format!("cannot read what `{command}` printed"))?;
+        for Line { peer, method, status, .. } in lines.extract_if(.., |line| line.solve_seconds.is_none()) {
+            eprintln!("warning: {peer} has no time for {method}: {status}");
+        }
+        Ok(lines)
+    }
 }
 
 fn write_csr(a: &Csr<f64>, path: &Path) -> Result<()> {
@@ -92,39 +182,34 @@ fn write_csr(a: &Csr<f64>, path: &Path) -> Result<()> {
     Ok(file.flush()?)
 }
 
-fn run(command: &str, path: &Path, variables: &[(&str, String)]) -> Result<Vec<Line>> {
-    let mut shell = Command::new("sh");
-    shell.args(["-c", &format!("{command} \"$1\""), "sh"]).arg(path).envs(variables.iter().cloned());
-    let output = shell.stderr(Stdio::inherit()).output().context("cannot start sh")?;
-    ensure!(output.status.success(), "`{command}` ended with {}", output.status);
-    let lines = serde_json::Deserializer::from_slice(&output.stdout).into_iter();
-    lines.collect::<Result<_, _>>().with_context(|| format!("cannot read what `{command}` printed"))
-}
-
 impl Line {
-    fn deliver(self, sink: Sink) -> Result<()> {
-        let Self { peer, method, status, other_cores, .. } = &self;
-        let Some(seconds) = self.solve_seconds else {
-            eprintln!("warning: {peer} has no time for {method}: {status}");
-            return Ok(());
-        };
-        let mut deliver =
-            |work| sink(Measurement { other_cores: *other_cores, ..Measurement::new(peer, work) });
-        if method != PRODUCT {
-            return deliver(Work::Solve(Solve {
-                method: method.trim_end_matches("+jacobi").replace("bcgs", "bicgstab"),
-                setup_seconds: self.setup_seconds.unwrap_or(0.0),
-                solve_seconds: seconds,
-                iterations: self.iterations.unwrap_or(0),
-                relative_residual: self.relative_residual,
-                converged: status == "ok",
-                ..Solve::default()
-            }));
+    fn measurement(&self, work: Work) -> Measurement {
+        Measurement { other_cores: self.other_cores, ..Measurement::new(&self.peer, work) }
+    }
+
+    fn solve(&self) -> Solve {
+        Solve {
+            method: self.method.split('+').next().unwrap_or_default().replace("bcgs", "bicgstab"),
+            setup_seconds: self.setup_seconds.unwrap_or(0.0),
+            solve_seconds: self.solve_seconds.unwrap_or(0.0),
+            iterations: self.iterations.unwrap_or(0),
+            relative_residual: self.relative_residual,
+            converged: self.status == "ok",
+            ..Solve::default()
         }
-        let product = |format: &str, seconds| {
-            Work::Product(Product { format: format.to_owned(), seconds, ..Product::default() })
-        };
-        deliver(product("csr", self.general_seconds.unwrap_or(seconds)))?;
-        self.symmetric_seconds.map_or(Ok(()), |seconds| deliver(product("symmetric csr", seconds)))
+    }
+
+    fn deliver(self, sink: Sink) -> Result<()> {
+        if self.method != PRODUCT {
+            return sink(self.measurement(Work::Solve(self.solve())));
+        }
+        let products =
+            [("csr", self.general_seconds.or(self.solve_seconds)), ("symmetric csr", self.symmetric_seconds)];
+        products.into_iter().filter_map(|(format, seconds)| Some((format, seconds?))).try_for_each(
+            |(format, seconds)| {
+                let product = Product { format: format.to_owned(), seconds, ..Product::default() };
+                sink(self.measurement(Work::Product(product)))
+            },
+        )
     }
 }

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
-use wollemi::{Csr, Exec, Scalar};
+use wollemi::solver::Structure;
+use wollemi::{Bicgstab, Cg, Csr, Exec, Method, Scalar, methods};
 use wollemi_cli::Source;
 
 use crate::record::Matrix;
@@ -25,6 +26,24 @@ pub enum Part {
     Solves,
     /// The iterations of GMRES(30) with Jacobi
     Gmres,
+    /// An iteration of every method that takes the matrix
+    Methods,
+    /// Eight right-hand sides against one
+    Columns,
+    /// Many systems with the pattern of the matrix, which should be tiny
+    Batches,
+    /// Every preconditioner
+    Preconditioners,
+}
+
+/// What holds for every matrix of a run.
+#[derive(Clone, Copy)]
+pub struct Terms<'a> {
+    pub parts: &'a [Part],
+    /// The methods and preconditioners that are wanted, unless all are.
+    pub only: &'a [String],
+    /// A solve is repeated until this has passed.
+    pub budget: Duration,
 }
 
 pub struct Job<'a> {
@@ -32,22 +51,31 @@ pub struct Job<'a> {
     /// On the host.
     pub a: Csr<f64>,
     pub is_hermitian: bool,
-    /// A solve is repeated until this has passed.
-    pub budget: Duration,
-    parts: &'a [Part],
+    pub terms: Terms<'a>,
 }
 
 impl<'a> Job<'a> {
-    pub fn read(source: &Source, parts: &'a [Part], budget: Duration) -> Result<Self> {
+    pub fn read(source: &Source, terms: Terms<'a>) -> Result<Self> {
         let a = source.read()?.into_csr(&wollemi::default_executor())?;
         let ((rows, cols), entries) = (a.shape(), a.entries());
         ensure!(rows == cols && entries > 0, "the matrix must be square, with at least one entry");
         let matrix = Matrix { name: short_name(source), rows, entries };
-        Ok(Self { matrix, is_hermitian: a.is_hermitian()?, a, budget, parts })
+        Ok(Self { matrix, is_hermitian: a.is_hermitian()?, a, terms })
     }
 
     pub fn wants(&self, part: Part) -> bool {
-        self.parts.contains(&part)
+        self.terms.parts.contains(&part)
+    }
+
+    /// Whether the method or the preconditioner of this name is wanted.
+    pub fn includes(&self, name: &str) -> bool {
+        self.terms.only.is_empty() || self.terms.only.iter().any(|wanted| wanted == name)
+    }
+
+    /// The methods that are wanted and take the matrix.
+    pub fn methods(&self) -> impl Iterator<Item = Box<dyn Method>> {
+        let takes = |structure| self.is_hermitian || matches!(structure, Structure::Square | Structure::Any);
+        methods::all().into_iter().filter(move |it| self.includes(it.name()) && takes(it.traits().matrix))
     }
 
     /// The matrix in another scalar.
@@ -55,6 +83,11 @@ impl<'a> Job<'a> {
         let (a, values) = (&self.a, self.a.values()?.par_iter().map(|value| value.cast()).collect());
         Ok(Csr::from_raw(exec, a.shape(), a.offsets()?.into_owned(), a.columns()?.into_owned(), values)?)
     }
+}
+
+/// CG where it can serve, and otherwise BiCGSTAB.
+pub fn usual_method(is_hermitian: bool) -> Box<dyn Method> {
+    if is_hermitian { Box::new(Cg::new()) } else { Box::new(Bicgstab::new()) }
 }
 
 /// `tets-40` for `gallery:tets:40`, and `tets-small` for `data/tets-small.mtx.gz`.

@@ -1,9 +1,12 @@
 //! `sweep measure`
 
+mod columns;
 mod cusparse;
 pub mod external;
 mod job;
+mod methods;
 mod ours;
+mod preconditioners;
 mod sprs;
 
 use std::fs::{self, File};
@@ -18,7 +21,8 @@ use wollemi_benches::vendor::Gpu;
 use wollemi_cli::Source;
 use wollemi_cli::measure::copy_bandwidth;
 
-use self::job::{Job, Part};
+use self::external::Peers;
+use self::job::{Job, Part, Terms};
 use crate::record::{Machine, Measurement, Record};
 use crate::report::Page;
 
@@ -35,6 +39,10 @@ pub struct Measure {
     /// What to measure
     #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = "products,complex,solves,gmres")]
     parts: Vec<Part>,
+
+    /// Keep the parts `methods`, `batches` and `preconditioners` to these names
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    only: Vec<String>,
 
     /// A shell command that times the CPU's peers on the .csr file that is appended to it
     #[arg(long, value_name = "COMMAND")]
@@ -76,6 +84,7 @@ impl Measure {
             Executor::Cuda => (Cuda::new(0)?, Some(Gpu::open(0)?), 400),
         };
         let budget = Duration::from_millis(self.budget.unwrap_or(default_budget));
+        let terms = Terms { parts: &self.parts, only: &self.only, budget };
         let mut results = self.open_results().with_context(|| self.results.display().to_string())?;
         let machine = describe_machine(&exec, gpu.as_ref())?;
         eprintln!("{}: copies {:.1} GB/s", machine.hardware, machine.copy_gb_per_second);
@@ -83,7 +92,7 @@ impl Measure {
         let started = Instant::now();
         for source in &self.matrices {
             eprintln!("[{} s] {source}", started.elapsed().as_secs());
-            let job = Job::read(source, &self.parts, budget).with_context(|| source.to_string())?;
+            let job = Job::read(source, terms).with_context(|| source.to_string())?;
             let mut write = |measurement: Measurement| {
                 eprintln!("  {measurement}");
                 if let Some(cores) = measurement.disturbance() {
@@ -92,7 +101,8 @@ impl Measure {
                 let record = Record { machine: machine.clone(), matrix: job.matrix.clone(), measurement };
                 Ok(writeln!(results, "{}", serde_json::to_string(&record)?)?)
             };
-            self.compare(&job, &exec, gpu.as_ref(), &mut write).with_context(|| source.to_string())?;
+            self.compare(&job, (&exec, &machine), gpu.as_ref(), &mut write)
+                .with_context(|| source.to_string())?;
         }
         eprintln!("[{} s] the results are in {}", started.elapsed().as_secs(), self.results.display());
         if self.report { self.page.rewrite(&[self.results]) } else { Ok(()) }
@@ -103,13 +113,30 @@ impl Measure {
         Ok(File::options().create(true).append(true).open(&self.results)?)
     }
 
-    fn compare(&self, job: &Job, exec: &Exec, gpu: Option<&Gpu>, sink: Sink) -> Result<()> {
-        ours::measure(job, exec, sink)?;
+    fn compare(
+        &self,
+        job: &Job,
+        (exec, machine): (&Exec, &Machine),
+        gpu: Option<&Gpu>,
+        sink: Sink,
+    ) -> Result<()> {
+        let a = job.a.to(exec)?;
+        ours::measure(job, &a, sink)?;
+        if job.wants(Part::Methods) {
+            methods::measure(job, &a, machine.copy_gb_per_second * 1e9, sink)?;
+        }
+        if job.wants(Part::Columns) {
+            columns::measure(job, &a, sink)?;
+        }
+        if job.wants(Part::Preconditioners) {
+            preconditioners::measure(job, &a, sink)?;
+        }
         match gpu {
             Some(gpu) => cusparse::measure(job, gpu, sink)?,
             None => sprs::measure(job, sink)?,
         }
-        self.peers.as_ref().map_or(Ok(()), |command| external::measure(job, command, sink))
+        let Some(command) = &self.peers else { return Ok(()) };
+        Peers::new(command, &job.matrix.name, &job.a)?.measure(job, sink)
     }
 }
 

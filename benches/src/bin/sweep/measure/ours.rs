@@ -1,4 +1,4 @@
-//! Wollemi's side.
+//! Wollemi's products, and its solves with Jacobi.
 
 use anyhow::Result;
 use wollemi::Identity;
@@ -11,17 +11,16 @@ use super::Sink;
 use super::job::{GMRES_ITERATIONS, GMRES_RESTART, Job, MAX_ITERATIONS, Part};
 use crate::record::{Measurement, Product, Solve, WOLLEMI, Work};
 
-pub fn measure(job: &Job, exec: &Exec, sink: Sink) -> Result<()> {
-    let a = job.a.to(exec)?;
+pub fn measure(job: &Job, a: &Csr<f64>, sink: Sink) -> Result<()> {
     if job.wants(Part::Products) {
-        products(&a, &[Format::Csr, Format::Coo, Format::Packed], sink)?;
+        products(a, &[Format::Csr, Format::Coo, Format::Packed], sink)?;
     }
     if job.wants(Part::Complex) {
-        products(&job.cast::<Complex<f64>>(exec)?, &[Format::Csr, Format::Coo], sink)?;
+        products(&job.cast::<Complex<f64>>(a.executor())?, &[Format::Csr, Format::Coo], sink)?;
     }
     for method in methods(job) {
         for precision in [Precision::Auto, Precision::Full] {
-            sink(Measurement::new(WOLLEMI, Work::Solve(solve(job, &a, method.clone(), precision)?)))?;
+            sink(Measurement::new(WOLLEMI, Work::Solve(solve(job, a, method.clone(), precision)?)))?;
         }
     }
     Ok(())
@@ -56,17 +55,8 @@ fn methods(job: &Job) -> Vec<Builder<Identity>> {
 fn solve(job: &Job, a: &Csr<f64>, method: Builder<Identity>, precision: Precision) -> Result<Solve> {
     let builder = method.precond(Jacobi::new()).precision(precision).rtol(TOLERANCE);
     let build = |a: &Csr<f64>| builder.clone().build(a);
-    let SolveTime { report, setup_seconds, solve_seconds, .. } = time_solve(a, build, job.budget)?;
-    let repeat = || time_repeated_solve(a, build(a)?, job.budget);
-    Ok(Solve {
-        method: report.solver.to_owned(),
-        may_mix: precision != Precision::Full,
-        detail: format!("{}, {}", report.storage, report.precision),
-        setup_seconds,
-        solve_seconds,
-        repeat_seconds: job.matrix.is_small().then(repeat).transpose()?,
-        iterations: report.iterations(),
-        relative_residual: Some(report.relative_residual()),
-        converged: report.status().is_success(),
-    })
+    let SolveTime { report, setup_seconds, solve_seconds, .. } = time_solve(a, build, job.terms.budget)?;
+    let repeat = || time_repeated_solve(a, build(a)?, job.terms.budget);
+    let repeat_seconds = job.matrix.is_small().then(repeat).transpose()?;
+    Ok(Solve { repeat_seconds, ..Solve::of(&report, precision, setup_seconds, solve_seconds) })
 }

@@ -1,6 +1,6 @@
 //! Sorts records into groups, and finds each side's best time.
 
-use crate::record::{GMRES, Machine, Matrix, Measurement, Product, Record, Solve, Work};
+use crate::record::{GMRES, Machine, Matrix, Measurement, Product, Record, Solve, WOLLEMI, Work};
 
 /// The families that a mean is taken over. `graph` converges too soon to belong with them.
 pub const MESHES: [&str; 6] = ["poisson7", "diffusion7", "diffusion27", "elasticity", "tets", "convection7"];
@@ -33,6 +33,16 @@ pub struct Timed<'a> {
     pub program: &'a str,
     pub solve: &'a Solve,
     pub seconds: f64,
+}
+
+impl Side {
+    pub fn of(program: &str, may_mix: bool) -> Self {
+        match (program, may_mix) {
+            (WOLLEMI, true) => Self::Default,
+            (WOLLEMI, false) => Self::Full,
+            _ => Self::Peers,
+        }
+    }
 }
 
 impl Group {
@@ -78,7 +88,7 @@ impl Group {
         case.fastest_solve(side, |solve| match self.compares_repeats() {
             _ if solve.method == GMRES || !solve.converged => None,
             true => solve.repeat_seconds,
-            false => Some(solve.setup_seconds + solve.solve_seconds),
+            false => solve.total_seconds(),
         })
     }
 
@@ -106,15 +116,15 @@ impl Case {
         })
     }
 
+    /// The measurements that `pick` takes, each with its program.
+    pub fn select<'a, W>(&'a self, pick: fn(&'a Work) -> Option<W>) -> impl Iterator<Item = (&'a str, W)> {
+        self.measurements.iter().filter_map(move |it| Some((&*it.program, pick(&it.work)?)))
+    }
+
     fn fastest_solve(&self, side: Side, seconds: impl Fn(&Solve) -> Option<f64>) -> Option<Timed<'_>> {
         let solves = self.measurements.iter().filter_map(|measurement| {
             let Work::Solve(solve) = &measurement.work else { return None };
-            let own_side = match (measurement.is_ours(), solve.may_mix) {
-                (false, _) => Side::Peers,
-                (true, true) => Side::Default,
-                (true, false) => Side::Full,
-            };
-            (own_side == side).then_some(Timed {
+            (Side::of(&measurement.program, solve.may_mix) == side).then_some(Timed {
                 program: &measurement.program,
                 solve,
                 seconds: seconds(solve)?,

@@ -1,7 +1,9 @@
 //! `sweep report`
 
+mod cell;
 mod compare;
 mod markdown;
+mod parts;
 mod plot;
 mod tables;
 
@@ -44,9 +46,14 @@ impl Page {
             ("products", each_group(tables::products)),
             ("packing", each_group(tables::packing)),
             ("gmres", each_group(tables::gmres)),
+            ("methods", each_group(parts::methods)),
+            ("columns", each_group(parts::columns)),
+            ("batches", each_group(parts::batches)),
+            ("preconditioners", each_group(parts::preconditioners)),
         ];
         let mut page = fs::read_to_string(&self.path)?;
-        for (name, text) in parts {
+        // A part that was not measured stays as it is.
+        for (name, text) in parts.into_iter().filter(|(_, text)| !text.is_empty()) {
             markdown::replace_part(&mut page, name, &text)?;
         }
         plot.map_or(Ok(()), |svg| fs::write(&plot_path, svg))?;

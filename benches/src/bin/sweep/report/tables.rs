@@ -1,41 +1,8 @@
-//! The tables of the page. A ratio is the peer's time over Wollemi's.
+//! The tables with a row for each matrix. A ratio is the peer's time over Wollemi's.
 
-use std::iter;
-
+use super::cell::{Cell, both_times, digits, render};
 use super::compare::{Case, Group, Side, Timed, geometric_mean, speedup};
 use super::markdown;
-
-const MISSING: &str = "–";
-
-#[derive(Clone)]
-enum Cell {
-    Text(String),
-    Ratio(f64),
-    Missing,
-}
-
-impl Cell {
-    fn text(text: Option<String>) -> Self {
-        text.map_or(Self::Missing, Self::Text)
-    }
-
-    fn ratio(ratio: Option<f64>) -> Self {
-        ratio.map_or(Self::Missing, Self::Ratio)
-    }
-
-    fn as_ratio(&self) -> Option<f64> {
-        if let Self::Ratio(ratio) = *self { Some(ratio) } else { None }
-    }
-
-    fn show(&self) -> String {
-        match self {
-            Self::Text(text) => text.clone(),
-            Self::Ratio(ratio) if *ratio < 1.0 => format!("{ratio:.2}× (slower)"),
-            Self::Ratio(ratio) => format!("{ratio:.2}×"),
-            Self::Missing => MISSING.to_owned(),
-        }
-    }
-}
 
 /// The machines, and the measurements that other processes disturbed.
 pub fn hardware(groups: &[Group]) -> String {
@@ -60,9 +27,7 @@ pub fn solves(group: &Group) -> Option<String> {
         let describe = |Timed { program, solve, seconds }, side| {
             let time = match group.compares_repeats() {
                 true => digits(seconds * 1e3),
-                false => {
-                    format!("{} + {}", digits(solve.setup_seconds * 1e3), digits(solve.solve_seconds * 1e3))
-                }
+                false => both_times(solve),
             };
             let who = if side == Side::Peers { program } else { &solve.method };
             format!("{who} {time} ({})", solve.iterations)
@@ -140,32 +105,20 @@ fn table<const N: usize>(
     headings: [&str; N],
     cells: impl Fn(&Case) -> [Cell; N],
 ) -> Option<String> {
-    let is_filled = |cell: &Cell| !matches!(cell, Cell::Missing);
     let rows_of = |cases: &[Case]| -> Vec<_> {
         let rows = cases.iter().map(|case| (case.matrix.name.clone(), cells(case)));
-        rows.filter(|(_, cells)| cells.iter().any(is_filled)).collect()
+        rows.filter(|(_, cells)| cells.iter().any(Cell::is_filled)).collect()
     };
     let (meshes, others) = group.meshes_and_others();
     let mut rows = rows_of(meshes);
     let means = std::array::from_fn(|column| {
         Cell::ratio(geometric_mean(rows.iter().map(|(_, cells)| cells[column].as_ratio())))
     });
-    if rows.len() > 1 && means.iter().any(is_filled) {
+    if rows.len() > 1 && means.iter().any(Cell::is_filled) {
         rows.push((format!("geometric mean of these {}", rows.len()), means));
     }
     rows.extend(rows_of(others));
 
-    let columns: Vec<_> = (0..N).filter(|&column| rows.iter().any(|row| is_filled(&row.1[column]))).collect();
-    let heading_row = ("matrix".to_owned(), headings.map(|heading| Cell::Text(heading.to_owned())));
-    let texts = iter::once(heading_row).chain(rows).map(|(name, cells)| {
-        iter::once(name).chain(columns.iter().map(|&column| cells[column].show())).collect()
-    });
-    let (title, table) = (markdown::escape(&group.title()), markdown::table(&texts.collect::<Vec<_>>()));
-    (!columns.is_empty()).then(|| format!("**{title}**, {caption}\n\n{table}"))
-}
-
-/// Three significant digits, or all that stand before the point.
-fn digits(value: f64) -> String {
-    let decimals = (2.0 - value.log10().floor()).clamp(0.0, 3.0) as usize;
-    format!("{value:.decimals$}")
+    let rows = rows.into_iter().map(|(name, cells)| (name, cells.to_vec())).collect();
+    render(&group.title(), caption, &[&["matrix"], &headings[..]].concat(), rows)
 }

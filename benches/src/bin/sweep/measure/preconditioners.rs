@@ -1,0 +1,146 @@
+//! Every preconditioner: its set-up, one application, and the time to the solution.
+//!
+//! One that does not suit a matrix must cost little time. So it is first tried on the leading rows, on the
+//! host, and its solve is stopped once it has clearly lost to the best before it.
+
+use std::thread;
+use std::time::Duration;
+
+use anyhow::Result;
+use wollemi::precond;
+use wollemi::prelude::*;
+use wollemi_benches::vendor::TOLERANCE;
+use wollemi_cli::measure::clock::{Queue, best_round};
+use wollemi_cli::measure::{WARM_UP_ITERATIONS, operands, report_of, rhs};
+
+use super::Sink;
+use super::job::{Job, MAX_ITERATIONS, usual_method};
+use crate::record::{INCOMPLETE_FACTORS, Measurement, Preconditioned, Solve, WOLLEMI, Work};
+
+/// These make no preconditioner of their own.
+const LEFT_OUT: [&str; 2] = ["auto", "none"];
+/// The trials take one row in so many. Each costs little if the one before it has passed.
+const TRIAL_SHARES: [usize; 3] = [256, 64, 16];
+/// A smaller trial says little, and a matrix that has none larger is tried whole.
+const MIN_TRIAL_ROWS: usize = 512;
+/// The longest set-up that the trials may predict, if it grew no faster than the rows.
+const MAX_SETUP_SECONDS: f64 = 2.0;
+/// A solve may take this many times the best set-up + solve so far, or the second if a peer is waiting for it.
+const PATIENCE: f64 = 2.0;
+const PATIENCE_BESIDE_PEERS: f64 = 12.0;
+/// No solve is stopped sooner.
+const MIN_TIME_LIMIT: Duration = Duration::from_millis(50);
+/// uᵀMv and vᵀMu differ by less than this share of ‖u‖‖Mv‖ if M is symmetric in single precision.
+const ASYMMETRY: f64 = 1e-6;
+/// There are a dozen preconditioners to time.
+const BUDGET_SHARE: u32 = 20;
+
+/// A preconditioner, and whether CG can use it.
+#[derive(Clone, Copy)]
+struct Candidate {
+    name: &'static str,
+    is_hermitian: bool,
+}
+
+pub fn measure(job: &Job, a: &Csr<f64>, sink: Sink) -> Result<()> {
+    let mut deliver = |name: &str, application_seconds, outcome| {
+        let work = Preconditioned { preconditioner: name.to_owned(), application_seconds, outcome };
+        sink(Measurement::new(WOLLEMI, Work::Preconditioned(work)))
+    };
+    let (trials, mut candidates) = (leading_rows(&job.a)?, Vec::new());
+    for (name, _) in precond::all::<f64>() {
+        if job.includes(name) && !LEFT_OUT.contains(&name) {
+            match try_out(job, name, &trials) {
+                Ok(Some(candidate)) => candidates.push(candidate),
+                Ok(None) => deliver(name, None, Err("slow set-up".to_owned()))?,
+                Err(error) => deliver(name, None, Err(refusal(name, &error)))?,
+            }
+        }
+    }
+    if !a.executor().is_host() {
+        // Side by side, since most of this time is the compiler's. A failure comes up again below.
+        thread::scope(|scope| candidates.iter().for_each(|it| _ = scope.spawn(|| it.warm_up(a))));
+    }
+    let mut best_seconds = f64::INFINITY;
+    for candidate @ Candidate { name, .. } in candidates {
+        let patience = if INCOMPLETE_FACTORS.contains(&name) { PATIENCE_BESIDE_PEERS } else { PATIENCE };
+        let limit =
+            Duration::try_from_secs_f64(patience * best_seconds).ok().map(|it| it.max(MIN_TIME_LIMIT));
+        match candidate.time(a, limit, job.terms.budget / BUDGET_SHARE) {
+            Ok((solve, application_seconds)) => {
+                best_seconds = best_seconds.min(solve.total_seconds().unwrap_or(f64::INFINITY));
+                deliver(name, Some(application_seconds), Ok(solve))?;
+            }
+            Err(error) => deliver(name, None, Err(refusal(name, &error)))?,
+        }
+    }
+    Ok(())
+}
+
+fn refusal(name: &str, error: &wollemi::Error) -> String {
+    eprintln!("  note: {name}: {error}");
+    "refused".to_owned()
+}
+
+fn leading_rows(a: &Csr<f64>) -> wollemi::Result<Vec<Csr<f64>>> {
+    let mut sizes = TRIAL_SHARES.map(|share| a.shape().0 / share).to_vec();
+    sizes.retain(|&rows| rows >= MIN_TRIAL_ROWS);
+    if sizes.is_empty() {
+        return Ok(vec![a.clone()]);
+    }
+    sizes.into_iter().map(|rows| a.submatrix(0..rows, 0..rows)).collect()
+}
+
+/// There is no candidate if the set-up would take too long.
+fn try_out(job: &Job, name: &'static str, trials: &[Csr<f64>]) -> wollemi::Result<Option<Candidate>> {
+    let mut is_hermitian = job.is_hermitian;
+    for a in trials {
+        let (m, seconds) = a.executor().timed(|| precond::by_name(name)?.build(a))?;
+        if seconds * (job.matrix.rows / a.shape().0) as f64 > MAX_SETUP_SECONDS {
+            return Ok(None);
+        }
+        is_hermitian = is_hermitian && is_symmetric(&m)?;
+    }
+    Ok(Some(Candidate { name, is_hermitian }))
+}
+
+fn is_symmetric(m: &Operator<f64>) -> wollemi::Result<bool> {
+    let (exec, rows) = (m.executor(), m.shape().0);
+    // The second vector is the squares of the first, backwards.
+    let u = rhs::<f64>(rows);
+    let v: Vec<_> = u.iter().rev().map(|element| element * element - 1.0 / 12.0).collect();
+    let (both, mut images) =
+        (Dense::from_vec(exec, (rows, 2), [&*u, &v].concat())?, Dense::zeros(exec, (rows, 2))?);
+    m.apply(&both, &mut images)?;
+    let images = images.to_vec()?;
+    let (mu, mv) = images.split_at(rows);
+    let dot = |x: &[f64], y: &[f64]| x.iter().zip(y).map(|(x, y)| x * y).sum::<f64>();
+    Ok((dot(&u, mv) - dot(&v, mu)).abs() <= ASYMMETRY * (dot(&u, &u) * dot(mv, mv) / rows as f64).sqrt())
+}
+
+impl Candidate {
+    fn build(self, a: &Csr<f64>) -> wollemi::Result<Solver<f64>> {
+        let builder = usual_method(self.is_hermitian).precond(precond::by_name(self.name)?);
+        builder.rtol(TOLERANCE).max_iters(MAX_ITERATIONS).build(a)
+    }
+
+    fn warm_up(self, a: &Csr<f64>) -> wollemi::Result<()> {
+        let ((b, mut x), mut solver) = (operands(a.executor(), a.shape())?, self.build(a)?);
+        report_of(solver.max_iters(WARM_UP_ITERATIONS).solve(&b, &mut x))?;
+        solver.preconditioner().apply(&b, &mut x)
+    }
+
+    /// Its best solve, and the seconds of one application to a vector in double precision.
+    fn time(self, a: &Csr<f64>, limit: Option<Duration>, budget: Duration) -> wollemi::Result<(Solve, f64)> {
+        let exec = a.executor();
+        let (b, mut x) = operands(exec, a.shape())?;
+        let ((solve, m), _) = best_round(budget, || -> wollemi::Result<_> {
+            let (mut solver, setup) = exec.timed(|| self.build(a))?;
+            solver.stop_mut().time_limit = limit;
+            let (report, seconds) = exec.timed(|| report_of(solver.solve(&b, &mut x)))?;
+            let solve = Solve::of(&report, Precision::Auto, setup, seconds);
+            Ok(((solve, solver.preconditioner()), setup + seconds))
+        })?;
+        Ok((solve, exec.seconds_per_call(|| m.apply(&b, &mut x))?))
+    }
+}
