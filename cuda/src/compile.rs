@@ -20,6 +20,7 @@ const HEADERS: &[(&str, &str)] = headers![
     "team.cuh",
     "cache.cuh",
     "scan.cuh",
+    "sweep.cuh",
     "kernel.cuh",
     "pass.cuh",
     "launch.cuh",

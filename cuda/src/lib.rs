@@ -15,6 +15,7 @@ mod memory;
 mod packing;
 mod primitives;
 mod source;
+mod sweep;
 mod tape;
 mod tune;
 
@@ -24,6 +25,7 @@ pub use compile::{has_compiler, local_memory};
 #[doc(hidden)]
 pub use kernel::source_of;
 pub use source::{Constant, CudaSource};
+pub use sweep::sweep_sources;
 pub use tune::Tuning;
 use wollemi_core::Result;
 use wollemi_core::executor::{Exec, Executor, Runner};
@@ -58,8 +60,6 @@ impl Cuda {
         device.tuner.during(|| work(&Exec::new(Self { device: device.clone() })))
     }
 }
-
-impl wollemi_core::sweep::Sweeper for Cuda {}
 
 impl Executor for Cuda {
     fn name(&self) -> &'static str {

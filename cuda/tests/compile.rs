@@ -187,6 +187,12 @@ fn unsorted_product() -> Result<(), Failed> {
     Ok(())
 }
 
+fn sweeps() -> Result<(), Failed> {
+    let sources = [Kind::F32, Kind::F64, Kind::C32, Kind::C64].map(wollemi_cuda::sweep_sources);
+    let sources = sources.into_iter().collect::<Result<Vec<_>>>()?;
+    BTreeSet::from_iter(sources.concat()).iter().try_for_each(|source| check(source, 0))
+}
+
 /// Which also shows that the report is read rightly.
 fn only_the_stack_form_of_a_cache_is_local() -> Result<(), Failed> {
     let local_memory = |entry| {
@@ -207,6 +213,7 @@ fn main() {
         Trial::test("every_pass::c32", every_pass::<C32>),
         Trial::test("every_pass::c64", every_pass::<C64>),
         Trial::test("a_long_projection", a_long_projection),
+        Trial::test("sweeps", sweeps),
         Trial::test("unsorted_product", unsorted_product),
         Trial::test("only_the_stack_form_of_a_cache_is_local", only_the_stack_form_of_a_cache_is_local),
     ];

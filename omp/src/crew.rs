@@ -31,6 +31,7 @@ struct Board {
     job: CachePadded<AtomicPtr<()>>,
     unfinished: CachePadded<AtomicUsize>,
     seats: Box<[Seat]>,
+    lingers: bool,
 }
 
 #[derive(Default)]
@@ -45,8 +46,17 @@ struct Seat {
 impl Crew {
     /// A crew whose seat 0 is the caller's.
     pub fn new(seats: usize) -> Self {
+        Self::with(seats, true)
+    }
+
+    /// One whose helpers leave after their share of one job. They may be another crew's, which wants them back.
+    pub fn for_one_job(seats: usize) -> Self {
+        Self::with(seats, false)
+    }
+
+    fn with(seats: usize, lingers: bool) -> Self {
         let seats = (0..seats).map(|_| Default::default()).collect();
-        Self(Arc::new(Board { job: Default::default(), unfinished: Default::default(), seats }))
+        Self(Arc::new(Board { job: Default::default(), unfinished: Default::default(), seats, lingers }))
     }
 
     pub fn seats(&self) -> usize {
@@ -79,9 +89,7 @@ impl Crew {
         let is_whole = board.seats[1..workers].iter().all(|seat| seat.present.load(Relaxed));
         if !(is_whole && spin(PATIENCE, is_done)) {
             board.steal(0);
-            while !spin(SPINS, is_done) {
-                std::thread::yield_now();
-            }
+            wait(is_done);
         }
         std::mem::forget(guard);
     }
@@ -98,6 +106,9 @@ impl Drop for AbortOnUnwind {
 
 impl Board {
     fn help(&self, index: usize) {
+        if !self.lingers {
+            return self.work(index, index);
+        }
         let seat = &self.seats[index];
         let has_items = || {
             let (first, end) = bounds(seat.items.load(Relaxed));
@@ -143,8 +154,15 @@ impl Board {
     }
 }
 
+/// Returns once something that another thread is working on has come true.
+pub fn wait(mut holds: impl FnMut() -> bool) {
+    while !spin(SPINS, &mut holds) {
+        std::thread::yield_now();
+    }
+}
+
 /// Whether something comes true within so many looks.
-fn spin(looks: u32, holds: impl Fn() -> bool) -> bool {
+fn spin(looks: u32, mut holds: impl FnMut() -> bool) -> bool {
     (0..looks).any(|_| {
         let result = holds();
         if !result {

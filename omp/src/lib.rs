@@ -7,6 +7,7 @@ mod memory;
 mod packed;
 mod primitives;
 mod simd;
+mod sweep;
 mod tape;
 mod tile;
 
@@ -17,7 +18,6 @@ use wollemi_core::Result;
 use wollemi_core::algebra::Algebra;
 use wollemi_core::executor::{Exec, Executor, Runner};
 use wollemi_core::kernel::{Argument, Kernel, League, Teams};
-use wollemi_core::sweep::Sweeper;
 use wollemi_core::tape::plan::Plan;
 
 /// All cores of the rayon pool that it is called from, or of the global pool.
@@ -37,8 +37,6 @@ impl Omp {
 }
 
 impl Algebra for Omp {}
-
-impl Sweeper for Omp {}
 
 impl Executor for Omp {
     fn name(&self) -> &'static str {

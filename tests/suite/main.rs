@@ -17,6 +17,7 @@ mod primitives;
 mod products;
 mod solvers;
 mod sparse;
+mod sweeps;
 mod tape;
 
 fn main() -> std::process::ExitCode {
@@ -57,6 +58,10 @@ fn main() -> std::process::ExitCode {
         solvers::packed::TESTS,
         solvers::mixed::TESTS,
         solvers::wide::TESTS,
+        sweeps::triangular::TESTS,
+        sweeps::colouring::TESTS,
+        sweeps::relaxation::TESTS,
+        sweeps::incomplete::TESTS,
         library::updates::TESTS,
         library::preconditioners::TESTS,
         library::closures::TESTS,

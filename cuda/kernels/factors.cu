@@ -1,0 +1,78 @@
+// Work on a triangle's values of type T, which are stored as S. Every parameter is made of 64-bit words.
+#include "sweep.cuh"
+
+// Left to itself, the compiler spills registers to make room for more blocks than this.
+constexpr int MIN_BLOCKS = sizeof(T) > 8 ? 3 : 4;
+#define KERNEL extern "C" __global__ __launch_bounds__(BLOCK, MIN_BLOCKS) void
+
+KERNEL fill(Triangle triangle, Slices slices, const u64* order, const u64* offsets, const u32* labels, const T* values,
+            const T* scales, S* stored) {
+    const u64 slice = thread_in_grid() / WARP;
+    if (slice >= slices.count) return;
+    const Seat seat = slices.seat(slice);
+    if (!seat.is_taken) return;
+    const Stretch entries = triangle.of(order[seat.place]);
+    const T scale = scales[labels[seat.place]];
+    for (u64 k = seat.rank; k < entries.len; k += seat.lanes) {
+        stored[offsets[seat.place] + k] = cast<S>(scale * values[triangle.entry(entries, k)]);
+    }
+}
+
+// Copies a triangle and a diagonal into a pattern whose offsets are known.
+KERNEL cut(Triangle triangle, Pattern part, const T* values, const T* diagonal, u32* columns, T* copies) {
+    const u64 entry = thread_in_grid();
+    if (entry >= part.entries) return;
+    const u64 row = part.row_of(entry), first = part.offsets[row], end = part.offsets[row + 1];
+    const bool is_diagonal = entry == (triangle.is_upper ? first : end - 1);
+    const u64 origin = triangle.is_upper ? triangle.offsets[row + 1] - (end - entry) : triangle.offsets[row] + (entry - first);
+    columns[entry] = is_diagonal ? row : triangle.columns[origin];
+    copies[entry] = is_diagonal ? diagonal[row] : values[origin];
+}
+
+// Calls found(entry) if some entries have one in this column.
+template <class Found> void seek(const u32* columns, Stretch among, u32 column, Found found) {
+    const u32 k = first_where(among.len, [&](u32 k) { return columns[among.first + k] >= column; });
+    if (k < among.len && columns[among.first + k] == column) found(among.first + k);
+}
+
+// Unlike `peek`, this also makes visible all that was written before the flag was raised.
+inline bool is_raised(const u32* flag) {
+    u32 word;
+    asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(word) : "l"(flag) : "memory");
+    return word;
+}
+
+// The factors start as a copy of the matrix. There is a flag for each row, and then a count of tickets. All are zero.
+KERNEL eliminate(Triangle triangle, Slices slices, const u64* order, const T* diagonal, T* factors, T* inverses, u32* flags) {
+    const u32* const columns = triangle.columns;
+    slices.in_order(flags + triangle.rows, 0, [&](Seat seat) {
+        const u32 row = seat.is_taken ? order[seat.place] : 0;
+        const Stretch lower = seat.is_taken ? triangle.of(row) : Stretch{};
+        T pivot = diagonal[row];
+        for (u32 step = 0; __any_sync(ALL_LANES, step < lower.len); ++step) {
+            if (step < lower.len) {
+                const u64 entry = lower.first + step;
+                const u32 k = columns[entry];
+                const Stretch own{entry + 1, u32(triangle.offsets[row + 1] - entry - 1)}, other = triangle.on_side(k, true);
+                while (!peek(flags + k) || !is_raised(flags + k)) {}
+                const T multiplier = factors[entry] * inverses[k];
+                seek(columns, other, row, [&](u64 from) { pivot = pivot - multiplier * factors[from]; });
+                // The columns of the shorter row are sought, so that one long row costs no more than its length.
+                const bool seeks_own = own.len < other.len;
+                const Stretch shorter = seeks_own ? own : other, longer = seeks_own ? other : own;
+                for (u64 sought = shorter.first + seat.rank; sought < shorter.first + shorter.len; sought += seat.lanes) {
+                    seek(columns, longer, columns[sought], [&](u64 found) {
+                        T& target = factors[seeks_own ? sought : found];
+                        target = target - multiplier * factors[seeks_own ? found : sought];
+                    });
+                }
+            }
+            __syncwarp();  // the row's lanes see each other's changes
+        }
+        const bool concludes = seat.is_taken && seat.rank == 0;
+        if (concludes) inverses[row] = Divide(cast<T>(1.0), pivot);
+        __threadfence();  // every lane's part of the row is visible before its flag is
+        __syncwarp();
+        if (concludes) asm volatile("st.release.gpu.global.u32 [%0], 1;" ::"l"(flags + row) : "memory");
+    });
+}

@@ -1,0 +1,49 @@
+//! Sweeps as pipelines of tasks: see `schedule.rs`.
+
+mod blocks;
+mod eliminate;
+mod levels;
+mod links;
+mod relay;
+mod schedule;
+mod substitute;
+
+use std::sync::Arc;
+
+use wollemi_core::Result;
+use wollemi_core::buffer::Buffer;
+use wollemi_core::executor::Allocator;
+use wollemi_core::scalar::Kind;
+use wollemi_core::sweep::{Sweep, Sweeper, Triangle, first_free_colour};
+
+use self::links::Links;
+use self::relay::Results;
+use self::schedule::Schedule;
+use crate::Omp;
+
+impl Sweeper for Omp {
+    fn analyse(&self, triangle: &Triangle) -> Result<Arc<dyn Sweep>> {
+        Ok(Arc::new(substitute::Pipeline::new(triangle)?))
+    }
+
+    fn colour(&self, triangle: &Triangle) -> Result<Buffer> {
+        let (lengths, mut colours) = (Links::measure(triangle)?, self.allocate(Kind::U32, triangle.rows())?);
+        let links = Links::new(triangle, &lengths);
+        let (schedule, results) = (Schedule::new(links)?, Results::new(colours.host_mut::<u32>()));
+        schedule.run(&|_, task| {
+            for &row in schedule.rows(task) {
+                // SAFETY: a row is its task's alone, and those that it waits for are finished.
+                unsafe {
+                    let taken = links.columns(row).iter().map(|&column| results.get(column as usize));
+                    results.set(row as usize, first_free_colour(taken));
+                }
+            }
+        });
+        Ok(colours)
+    }
+}
+
+/// Cuts a slice into parts of these lengths.
+fn parts<E>(mut whole: &mut [E], lengths: impl Iterator<Item = usize>) -> Vec<&mut [E]> {
+    lengths.map(|len| whole.split_off_mut(..len).expect("the parts add up to the whole")).collect()
+}
