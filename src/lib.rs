@@ -120,11 +120,14 @@
 //! | feature | adds |
 //! |---|---|
 //! | `cuda` | the GPU executor, which loads the driver and NVRTC at run time |
+//! | `direct` | direct solvers and minimum degree, through faer |
 //! | `io` | matrix files |
 //! | `gallery` | generated problems |
 
 #![forbid(unsafe_code)]
 
+#[cfg(feature = "direct")]
+pub use wollemi_core::direct::Direct;
 pub use wollemi_core::executor::Exec;
 pub use wollemi_core::matrix::{
     BlockOrder, Bsr, Combination, Coo, Csr, Dense, DenseMut, DenseRef, Packed, UnsortedCoo,
@@ -135,7 +138,10 @@ pub use wollemi_core::methods::{
 };
 pub use wollemi_core::operator::{Apply, LinOp, Operator};
 pub use wollemi_core::packing::Storage;
-pub use wollemi_core::precond::{GaussSeidel, Ic, Identity, Ilu, Jacobi, Preconditioner, Triangular};
+pub use wollemi_core::precond::{
+    GaussSeidel, Ic, Identity, Ilu, Ilut, Jacobi, Preconditioner, SaddlePoint, Schur, Split, Triangular,
+};
+pub use wollemi_core::reorder::{Ordering, Reordering, Scaling};
 pub use wollemi_core::scalar::{Complex, Scalar};
 pub use wollemi_core::solver::{
     Auto, Configure, Method, MultiShiftCg, Note, Notes, NullSpace, Precision, Progress, Report, Solver,
@@ -144,7 +150,7 @@ pub use wollemi_core::solver::{
 pub use wollemi_core::{Error, ErrorKind, Result};
 pub use wollemi_core::{
     algebra, buffer, dispatch, executor, kernel, matrix, methods, operator, packing, parameter, precond,
-    scalar, solver, static_for, sweep, tape,
+    reorder, scalar, solver, static_for, sweep, tape,
 };
 #[cfg(feature = "cuda")]
 pub use wollemi_cuda::{self as cuda, Cuda, CudaSource};
@@ -159,11 +165,13 @@ pub use wollemi_reference::Reference;
 pub mod prelude {
     #[cfg(feature = "cuda")]
     pub use crate::Cuda;
+    #[cfg(feature = "direct")]
+    pub use crate::Direct;
     pub use crate::{
         Apply, Auto, Bicg, Bicgstab, BicgstabL, Cg, Cgs, Chebyshev, Cocg, Complex, Configure, Coo, Csr,
-        Dense, Exec, Fcg, GaussSeidel, Gcr, Gmres, Ic, Idr, Ilu, Jacobi, LinOp, Lsmr, Lsqr, Method, Minres,
-        MultiShiftCg, NullSpace, Omp, Operator, PipelinedCg, Precision, Preconditioner, Progress, Reference,
-        Refinement, Report, Scalar, Shadow, Solver, Status, Stopping,
+        Dense, Exec, Fcg, GaussSeidel, Gcr, Gmres, Ic, Idr, Ilu, Ilut, Jacobi, LinOp, Lsmr, Lsqr, Method,
+        Minres, MultiShiftCg, NullSpace, Omp, Operator, PipelinedCg, Precision, Preconditioner, Progress,
+        Reference, Refinement, Report, Scalar, Shadow, Solver, Status, Stopping,
     };
 }
 

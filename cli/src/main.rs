@@ -8,6 +8,7 @@ mod executor;
 mod info;
 mod outcome;
 mod output;
+mod reordering;
 mod settings;
 mod solve;
 mod system;
@@ -49,10 +50,9 @@ fn main() -> ExitCode {
     let Err(error) = Program::parse().run() else { return ExitCode::SUCCESS };
     // With standard error closed there is nowhere left to complain, and the status still tells.
     let _ = writeln!(io::stderr(), "error: {error}");
-    match error.kind() {
-        ErrorKind::NotConverged(_) | ErrorKind::ZeroPivot { .. } => ExitCode::from(1),
-        _ => ExitCode::from(2),
-    }
+    let is_failure =
+        matches!(error.kind(), ErrorKind::NotConverged(_)) || solve::setup_failure(&error).is_some();
+    ExitCode::from(if is_failure { 1 } else { 2 })
 }
 
 impl Program {

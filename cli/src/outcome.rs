@@ -19,6 +19,13 @@ pub struct Times {
     pub solve: Duration,
 }
 
+/// Why there is no preconditioner, and which it would have been.
+#[derive(Clone, Copy)]
+pub struct FailedSetup<'a> {
+    pub status: &'static str,
+    pub preconditioner: &'a str,
+}
+
 /// How a solve ended, with a solution or without.
 pub struct Outcome<'a> {
     pub matrix: &'a Source,
@@ -26,8 +33,8 @@ pub struct Outcome<'a> {
     pub entries: usize,
     pub rhs: &'a str,
     pub report: Report,
-    /// The preconditioner, if its set-up met a zero pivot. The report then describes the first guess.
-    pub failed_preconditioner: Option<&'a str>,
+    /// If there is one, the report describes the first guess.
+    pub failed_setup: Option<FailedSetup<'a>>,
     pub times: Times,
     /// The file that the solution went to.
     pub output: Option<&'a Path>,
@@ -35,11 +42,11 @@ pub struct Outcome<'a> {
 
 impl Outcome<'_> {
     fn status(&self, reported: Status) -> String {
-        self.failed_preconditioner.map_or(reported.to_string(), |_| "zero-pivot".to_owned())
+        self.failed_setup.map_or(reported.to_string(), |failed| failed.status.to_owned())
     }
 
     fn preconditioner(&self) -> &str {
-        self.failed_preconditioner.unwrap_or(self.report.preconditioner)
+        self.failed_setup.map_or(self.report.preconditioner, |failed| failed.preconditioner)
     }
 
     fn column_json(&self, column: &ColumnReport) -> Value {

@@ -6,8 +6,11 @@ use std::time::Duration;
 use clap::builder::PossibleValuesParser;
 use wollemi::solver::{Builder, Stop};
 use wollemi::{
-    Auto, Configure, Error, Identity, Method, Preconditioner, Result, Scalar, Stopping, methods, precond,
+    Auto, Configure, Direct, Error, Identity, Method, Ordering, Preconditioner, Reordering, Result, Scalar,
+    Stopping, methods, precond,
 };
+
+use crate::reordering::{self, Wrap};
 
 const AUTO: &str = "auto";
 /// Begins a key of the preconditioner that the method has too.
@@ -16,16 +19,19 @@ const FOR_PRECONDITIONER: &str = "precond.";
 #[derive(clap::Args)]
 #[command(next_help_heading = "Solver")]
 pub struct Settings {
-    /// The method
+    /// The method, or a factorization with iterative refinement
     #[arg(long, value_name = "NAME", default_value = AUTO, value_parser = solver_names())]
     solver: String,
 
     /// The preconditioner
     #[arg(long, value_name = "NAME", default_value = AUTO, value_parser = preconditioner_names())]
-    pub precond: String,
+    precond: String,
 
     #[arg(long = "set", value_name = "KEY=VALUE", value_parser = parse_parameter, help = parameters_help())]
     parameters: Vec<(String, String)>,
+
+    #[command(flatten)]
+    reordering: reordering::Flags,
 
     /// Converge at ‖b − Ax‖ ≤ R·‖b‖ [default: 1e-8, or as close as rounding allows]
     #[arg(long, value_name = "R", allow_hyphen_values = true)]
@@ -61,10 +67,10 @@ enum Precision {
 }
 
 impl Settings {
-    /// Checks the settings and applies all but the preconditioner, which needs the system's scalar.
+    /// Checks the settings and applies all that a solver can be built with whatever the matrix is.
     pub fn builder(&self) -> Result<Builder<Identity>> {
         let stop = self.stop()?;
-        self.recipe::<f64>()?;
+        self.recipe::<f64>(None)?;
         let builder = self.method()?.adjust(|default| *default = stop);
         Ok(builder.precision(match self.precision {
             Precision::Auto => wollemi::Precision::Auto,
@@ -72,29 +78,71 @@ impl Settings {
         }))
     }
 
-    /// The preconditioner with its parameters.
-    pub fn recipe<T: Scalar>(&self) -> Result<Box<dyn Preconditioner<T>>> {
-        let mut recipe = precond::by_name(&self.precond)?;
+    /// Adds the preconditioner, the ordering and the scaling.
+    pub fn complete<T: Scalar>(
+        &self,
+        builder: Builder<Identity>,
+    ) -> Result<Builder<Box<dyn Preconditioner<T>>>> {
+        let reordering::Flags { scaling, ordering, wrap } = &self.reordering;
+        // A factorization would undo an ordering around it, so it takes that as its own.
+        let (own, around) =
+            if self.is_direct() { (ordering.clone(), None) } else { (None, ordering.clone()) };
+        let (recipe, reordering) =
+            (self.recipe(own)?, Reordering::from((*scaling, around.unwrap_or_default())));
+        Ok(match wrap {
+            Wrap::Solver => builder.reordered(reordering).precond(recipe),
+            Wrap::Precond => builder.precond(Box::new(reordering.around(recipe))),
+        })
+    }
+
+    /// The name of the preconditioner, which a direct solver brings with it.
+    pub fn preconditioner(&self) -> &str {
+        if direct(&self.solver).is_some() { &self.solver } else { &self.precond }
+    }
+
+    /// Whether there is a complete factorization.
+    pub fn is_direct(&self) -> bool {
+        direct(self.preconditioner()).is_some()
+    }
+
+    /// The preconditioner with its parameters, and with an ordering if it is direct.
+    fn recipe<T: Scalar>(&self, ordering: Option<Ordering>) -> Result<Box<dyn Preconditioner<T>>> {
+        let (name, given) = (self.preconditioner(), &self.precond);
+        if given != AUTO && given != name {
+            let message = format!(
+                "{name} is a direct solver and takes no preconditioner; leave out `--precond {given}`"
+            );
+            return Err(Error::invalid(message));
+        }
+        let mut recipe = match direct(name).zip(ordering) {
+            Some((direct, ordering)) => Box::new(direct.ordering(ordering)),
+            None => precond::by_name(name)?,
+        };
         let [_, parameters] = self.share_parameters()?;
         parameters.iter().try_for_each(|(key, value)| recipe.set(key, value))?;
         recipe.check().map(|()| recipe)
     }
 
     fn method(&self) -> Result<Builder<Identity>> {
-        let Some(mut method) = self.named_method()? else { return Ok(Auto::new().precond(Identity)) };
+        let Some(mut method) = self.named_method()? else {
+            return Ok(direct(&self.solver)
+                .map_or(Auto::new().precond(Identity), |it| it.solver().precond(Identity)));
+        };
         let [parameters, _] = self.share_parameters()?;
         parameters.iter().try_for_each(|(key, value)| method.set(key, value))?;
         method.check().map(|()| method.builder())
     }
 
     fn named_method(&self) -> Result<Option<Box<dyn Method>>> {
-        (self.solver != AUTO).then(|| methods::by_name(&self.solver)).transpose()
+        (self.solver != AUTO && direct(&self.solver).is_none())
+            .then(|| methods::by_name(&self.solver))
+            .transpose()
     }
 
     /// The parameters of the method, and those of the preconditioner. The method comes first.
     fn share_parameters(&self) -> Result<[Vec<(&str, &str)>; 2]> {
         let of_method = self.named_method()?.map_or(&[][..], |method| method.parameters());
-        let of_recipe = precond::by_name::<f64>(&self.precond)?.parameters();
+        let of_recipe = precond::by_name::<f64>(self.preconditioner())?.parameters();
         let mut shares = [Vec::new(), Vec::new()];
         for (key, value) in &self.parameters {
             match key.strip_prefix(FOR_PRECONDITIONER) {
@@ -103,7 +151,7 @@ impl Settings {
                 None if of_recipe.contains(&key.as_str()) => shares[1].push((key, value)),
                 None => {
                     let list = |keys: &[&str]| if keys.is_empty() { "none".into() } else { keys.join(", ") };
-                    let Self { solver, precond, .. } = self;
+                    let (solver, precond) = (&self.solver, self.preconditioner());
                     let hint =
                         if solver == AUTO { "; to set a method's, name a solver with --solver" } else { "" };
                     return Err(Error::invalid(format!(
@@ -127,8 +175,15 @@ impl Settings {
     }
 }
 
+fn direct(name: &str) -> Option<Direct> {
+    Direct::all().into_iter().find(|direct| direct.name() == name)
+}
+
 fn solver_names() -> PossibleValuesParser {
-    PossibleValuesParser::new(iter::once(AUTO).chain(methods::all().iter().map(Method::name)))
+    let methods = methods::all().into_iter().map(|method| method.name());
+    PossibleValuesParser::new(
+        iter::once(AUTO).chain(methods).chain(Direct::all().map(|direct| direct.name())),
+    )
 }
 
 fn preconditioner_names() -> PossibleValuesParser {

@@ -8,7 +8,7 @@ use wollemi::solver::Builder;
 use wollemi::{Complex, Error, ErrorKind, Exec, Identity, Report, Result, Scalar, Stopping};
 
 use crate::executor::Executor;
-use crate::outcome::{Outcome, Times};
+use crate::outcome::{FailedSetup, Outcome, Times};
 use crate::output::Answer;
 use crate::settings::Settings;
 use crate::system::{Files, Names, System};
@@ -57,18 +57,23 @@ impl Solve {
     ) -> Result<()> {
         let mut system = timed(&mut times.read, || files.assemble::<T>())?;
         let entries = system.a.entries();
-        timed(&mut times.upload, || system.move_to(&exec.unwrap_or_else(|| wollemi::executor_for(entries))))?;
+        // The host factors in any case, and a few solves do not repay the move.
+        let choose = || wollemi::executor_for(if self.settings.is_direct() { 0 } else { entries });
+        timed(&mut times.upload, || system.move_to(&exec.unwrap_or_else(choose)))?;
 
-        let (recipe, builder) = (self.settings.recipe()?, system.declare(builder)?);
-        let solver = timed(&mut times.setup, || builder.clone().precond(recipe).build(&system.a));
+        let builder = system.declare(builder)?;
+        let complete = self.settings.complete(builder.clone())?;
+        let solver = timed(&mut times.setup, || complete.build(&system.a));
         let (report, failure) = timed(&mut times.solve, || match solver {
             Ok(solver) => system.solve(solver),
-            Err(error) if is_zero_pivot(&error) => Ok((measure_guess(&mut system, builder)?, Some(error))),
+            Err(error) if setup_failure(&error).is_some() => {
+                Ok((measure_guess(&mut system, builder)?, Some(error)))
+            }
             Err(error) => Err(Error::new(error.kind(), format!("{}: {error}", self.names.matrix))),
         })?;
 
-        let zero_pivot = failure.as_ref().is_some_and(is_zero_pivot);
-        let output = self.output.as_deref().filter(|_| !zero_pivot);
+        let status = failure.as_ref().and_then(setup_failure);
+        let output = self.output.as_deref().filter(|_| status.is_none());
         output.map_or(Ok(()), |path| write_dense(path, &system.x))?;
         let outcome = Outcome {
             matrix: &self.names.matrix,
@@ -76,7 +81,8 @@ impl Solve {
             entries,
             rhs: &system.rhs_name,
             report,
-            failed_preconditioner: zero_pivot.then_some(&self.settings.precond),
+            failed_setup: status
+                .map(|status| FailedSetup { status, preconditioner: self.settings.preconditioner() }),
             times,
             output,
         };
@@ -85,8 +91,14 @@ impl Solve {
     }
 }
 
-fn is_zero_pivot(error: &Error) -> bool {
-    matches!(error.kind(), ErrorKind::ZeroPivot { .. })
+/// The status of a set-up that failed on the matrix's values.
+pub fn setup_failure(error: &Error) -> Option<&'static str> {
+    match error.kind() {
+        ErrorKind::ZeroPivot { .. } => Some("zero-pivot"),
+        ErrorKind::Singular => Some("singular"),
+        ErrorKind::NotPositiveDefinite { .. } => Some("not-positive-definite"),
+        _ => None,
+    }
 }
 
 /// The report of a solve that takes no step, which has the true residual of the first guess.

@@ -29,6 +29,13 @@ pub enum ErrorKind {
         /// The first such row.
         row: usize,
     },
+    /// A factorization or a matching has found the matrix singular.
+    Singular,
+    /// Cholesky has met a pivot that is not positive.
+    NotPositiveDefinite {
+        /// Its row, counted from 0.
+        row: usize,
+    },
     /// A solve ended without a solution. [`Error::report`] has each column's fate.
     NotConverged(Status),
     /// A user's own operator failed.
@@ -78,6 +85,18 @@ impl Error {
     /// Takes the x that a failed one-shot [`solve`](crate::solver::solve) had reached.
     pub fn take_solution<T: Scalar>(&mut self) -> Option<Dense<T>> {
         self.0.solution.take_if(|x| x.is::<Dense<T>>())?.downcast().ok().map(|x| *x)
+    }
+
+    /// Has an error about a row of a part of a matrix name the row of the whole. `rows` are those of the part.
+    pub(crate) fn in_rows(mut self, rows: &[u32], part: &str) -> Self {
+        if let ErrorKind::ZeroPivot { row } | ErrorKind::NotPositiveDefinite { row } = &mut self.0.kind
+            && let Some(&given) = rows.get(*row)
+        {
+            self.0.message =
+                format!("{part}, where row {given} of the matrix is row {row}: {}", self.0.message);
+            *row = given as usize;
+        }
+        self
     }
 
     pub(crate) fn with_report(mut self, report: Report) -> Self {

@@ -6,6 +6,8 @@
 
 pub mod algebra;
 pub mod buffer;
+#[cfg(feature = "direct")]
+pub mod direct;
 mod error;
 pub mod executor;
 pub mod kernel;
@@ -16,6 +18,7 @@ pub mod packing;
 pub mod parameter;
 pub mod precond;
 pub mod random;
+pub mod reorder;
 pub mod scalar;
 pub mod solver;
 pub mod sweep;

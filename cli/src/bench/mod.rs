@@ -131,7 +131,7 @@ impl Bench {
             }
         }
         if self.work.contains(&Work::Solves) {
-            let build = |a: &Csr<T>| builder.clone().precond(self.settings.recipe()?).build(a);
+            let build = |a: &Csr<T>| self.settings.complete(builder.clone())?.build(a);
             results.add_solve(case, time_solve(&a, build, SOLVE_BUDGET)?);
         }
         Ok(())

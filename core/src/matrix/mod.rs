@@ -8,9 +8,11 @@ mod combination;
 mod coo;
 mod csr;
 mod dense;
+mod derived;
 mod facts;
 mod packed;
 mod pattern;
+mod selection;
 mod transposition;
 mod unsorted;
 
@@ -23,5 +25,6 @@ pub use facts::DiagonalSigns;
 pub(crate) use facts::Symmetry;
 pub use packed::Packed;
 pub use pattern::{MAX_DIMENSION, Pattern};
+pub(crate) use selection::Selection;
 pub use transposition::Transposition;
 pub use unsorted::UnsortedCoo;

@@ -28,20 +28,26 @@ impl<T: Scalar> Operator<T> {
 
     /// The operator with `y[i] = x[order[i]]`. Its adjoint undoes it, and its [`matrix`](LinOp::matrix) is known.
     pub fn permutation(exec: &Exec, order: &[usize]) -> Result<Self> {
-        let rows = order.len();
-        Pattern::check_shape((rows, rows))?;
-        let mut seen_before = zeroed_vec::<u32>(rows)?;
-        for (position, &index) in order.iter().enumerate() {
-            let fault = |what: String| {
-                Error::invalid(format!("this is no permutation of 0..{rows}: position {position} has {what}"))
-            };
-            let seen = seen_before.get_mut(index).ok_or_else(|| fault(index.to_string()))?;
-            if let Some(earlier) = std::mem::replace(seen, position as u32 + 1).checked_sub(1) {
-                return Err(fault(format!("{index}, as position {earlier} does")));
-            }
-        }
-        Csr::selection(exec, rows, order.iter().map(|&index| index as u32).collect()).map(Self::new)
+        check_permutation(order)?;
+        Csr::selection(exec, order.len(), order.iter().map(|&index| index as u32).collect()).map(Self::new)
     }
+}
+
+/// Refuses a list that does not have each of its own positions once.
+pub(crate) fn check_permutation(order: &[usize]) -> Result<()> {
+    let rows = order.len();
+    Pattern::check_shape((rows, rows))?;
+    let mut seen_before = zeroed_vec::<u32>(rows)?;
+    for (position, &index) in order.iter().enumerate() {
+        let fault = |what: String| {
+            Error::invalid(format!("this is no permutation of 0..{rows}: position {position} has {what}"))
+        };
+        let seen = seen_before.get_mut(index).ok_or_else(|| fault(index.to_string()))?;
+        if let Some(earlier) = std::mem::replace(seen, position as u32 + 1).checked_sub(1) {
+            return Err(fault(format!("{index}, as position {earlier} does")));
+        }
+    }
+    Ok(())
 }
 
 struct Unit {

@@ -4,13 +4,14 @@ mod closure;
 mod compose;
 mod elementary;
 mod kernel;
+mod labelled;
 mod surrogate;
 
 use std::fmt;
 use std::sync::Arc;
 
 pub(crate) use compose::{check_product, check_sum};
-pub(crate) use elementary::Diagonal;
+pub(crate) use elementary::{Diagonal, check_permutation};
 pub use kernel::KernelOperator;
 pub use surrogate::Surrogate;
 pub(crate) use surrogate::substitute;

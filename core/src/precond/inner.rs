@@ -7,8 +7,9 @@ use crate::Result;
 use crate::executor::Exec;
 use crate::methods::check_count;
 use crate::operator::{LinOp, Operator};
+use crate::reorder::Reordering;
 use crate::scalar::Scalar;
-use crate::solver::{Action, Damping, Method, Notes, System, require_square};
+use crate::solver::{Action, Damping, Method, Notes, Structure, System, require_square};
 use crate::tape::{Cache, IntoNumber, Vector};
 
 /// The cycles are written out on the tape, so their number is bounded.
@@ -22,6 +23,7 @@ const MAX_CYCLES: usize = 1000;
 pub struct Inner<P> {
     pub(crate) method: Arc<dyn Method>,
     pub(crate) preconditioner: P,
+    pub(crate) reordering: Reordering,
     pub(crate) cycles: usize,
 }
 
@@ -33,6 +35,16 @@ impl<T: Scalar, P: Preconditioner<T>> Preconditioner<T> for Inner<P> {
     }
 
     fn generate(&self, a: &Operator<T>, cache: &mut Cache) -> Result<Operator<T>> {
+        let keeps_symmetry = self.method.traits().matrix != Structure::Square;
+        self.reordering.precondition(a, keeps_symmetry, cache, |a, cache| self.unroll(a, cache))
+    }
+}
+
+impl<P> Inner<P> {
+    fn unroll<T: Scalar>(&self, a: &Operator<T>, cache: &mut Cache) -> Result<Operator<T>>
+    where
+        P: Preconditioner<T>,
+    {
         let cycles = self.cycles;
         require_square(a)?;
         let m = self.preconditioner.generate(a, cache)?;

@@ -1,20 +1,30 @@
 //! Preconditioners: recipes that turn an operator into an approximation of its inverse.
 
 mod identity;
+mod ilut;
 mod incomplete;
 mod inner;
 mod jacobi;
 mod relaxation;
+mod saddle;
 mod solver;
+mod split;
 mod triangular;
 
 pub use identity::Identity;
+pub use ilut::Ilut;
 pub use incomplete::{Ic, Ilu, IncompleteFactors};
 pub use inner::Inner;
 pub use jacobi::{AutoPreconditioner, InverseDiagonal, Jacobi};
 pub use relaxation::GaussSeidel;
+pub use saddle::{SaddlePoint, Schur};
+pub use split::Split;
 pub use triangular::Triangular;
+pub(crate) use triangular::entries_for;
+use triangular::inverse_diagonal;
 
+#[cfg(feature = "direct")]
+use crate::direct::Direct;
 use crate::matrix::Csr;
 use crate::operator::{LinOp, Operator};
 use crate::parameter::check_key;
@@ -104,6 +114,15 @@ pub fn all<T: Scalar>() -> Vec<(&'static str, Box<dyn Preconditioner<T>>)> {
         ("ilu0", Box::new(Ilu::new(0))),
         ("iluk", Box::new(Ilu::new(1))),
         ("ic0", Box::new(Ic::new())),
+        ("ilut", Box::new(Ilut::new())),
+        ("saddle-diagonal", Box::new(SaddlePoint::diagonal(Split::ByDiagonal))),
+        ("saddle-triangular", Box::new(SaddlePoint::triangular(Split::ByDiagonal))),
+        #[cfg(feature = "direct")]
+        ("lu", Box::new(Direct::lu())),
+        #[cfg(feature = "direct")]
+        ("cholesky", Box::new(Direct::cholesky())),
+        #[cfg(feature = "direct")]
+        ("ldl", Box::new(Direct::ldl())),
     ]
 }
 

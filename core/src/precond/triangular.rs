@@ -67,7 +67,7 @@ impl<T: Scalar> Preconditioner<T> for Triangular {
 }
 
 /// The square matrix behind an operator.
-pub(super) fn entries_for<'a, T: Scalar>(user: &str, a: &'a Operator<T>) -> Result<&'a Csr<T>> {
+pub(crate) fn entries_for<'a, T: Scalar>(user: &str, a: &'a Operator<T>) -> Result<&'a Csr<T>> {
     require_square(a)?;
     a.matrix().ok_or_else(|| {
         Error::invalid(format!(

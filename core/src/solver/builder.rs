@@ -9,6 +9,7 @@ use crate::Result;
 use crate::methods::Idr;
 use crate::operator::{LinOp, Operator};
 use crate::precond::{AutoPreconditioner, Identity, Inner, Preconditioner};
+use crate::reorder::Reordering;
 use crate::scalar::Scalar;
 
 /// The precision in which a solver may iterate. Residuals are always checked in the user's.
@@ -31,6 +32,7 @@ pub enum Precision {
 pub struct Builder<P> {
     method: Option<Arc<dyn Method>>,
     preconditioner: P,
+    reordering: Reordering,
     stop: Stop,
     precision: Precision,
     null_spaces: NullSpaces,
@@ -39,8 +41,16 @@ pub struct Builder<P> {
 impl<P> Builder<P> {
     /// Sets the preconditioner: a recipe such as [`Jacobi`](crate::precond::Jacobi), or a ready [`Operator`].
     pub fn precond<Q>(self, preconditioner: Q) -> Builder<Q> {
-        let Self { method, stop, precision, null_spaces, .. } = self;
-        Builder { method, preconditioner, stop, precision, null_spaces }
+        let Self { method, reordering, stop, precision, null_spaces, .. } = self;
+        Builder { method, preconditioner, reordering, stop, precision, null_spaces }
+    }
+
+    /// Has the method and the preconditioner work on a scaled and permuted copy of the matrix. b, x and the
+    /// tolerance stay those of the user's system.
+    ///
+    /// A ready [`Operator`] as the preconditioner would have to be one for that copy.
+    pub fn reordered(self, reordering: impl Into<Reordering>) -> Self {
+        Self { reordering: reordering.into(), ..self }
     }
 
     /// Sets the precision in which it may iterate.
@@ -66,10 +76,17 @@ impl<P> Builder<P> {
     where
         P: Preconditioner<T>,
     {
-        let Self { method, preconditioner, stop, precision, null_spaces } = self;
+        let Self { method, preconditioner, reordering, stop, precision, null_spaces } = self;
         Solver::new(
             Operator::new(a.clone()),
-            Choices { method, recipe: Box::new(preconditioner), precision, null_spaces, row_sizes: None },
+            Choices {
+                method,
+                recipe: Box::new(preconditioner),
+                reordering,
+                precision,
+                null_spaces,
+                row_sizes: None,
+            },
             stop,
         )
     }
@@ -78,7 +95,7 @@ impl<P> Builder<P> {
     /// unless the method says otherwise. [`Auto`] runs IDR(4) here.
     pub fn cycles(self, cycles: usize) -> Inner<P> {
         let method = self.method.unwrap_or_else(|| Arc::new(Idr::default()));
-        Inner { method, preconditioner: self.preconditioner, cycles }
+        Inner { method, preconditioner: self.preconditioner, reordering: self.reordering, cycles }
     }
 }
 
@@ -146,6 +163,7 @@ impl Auto {
         Builder {
             method: None,
             preconditioner: AutoPreconditioner,
+            reordering: Reordering::default(),
             stop: Stop::default(),
             precision: Precision::Auto,
             null_spaces: NullSpaces::default(),

@@ -52,7 +52,7 @@ impl<T: Scalar> Problem<T> {
             factor: if is_safe { 1.0 } else { unit_scale(size) },
             needs_factor: !is_safe,
         };
-        if let (Some(matrix), Some(row_sizes), true) = (self.a.matrix(), &self.row_sizes, self.is_tuned) {
+        if let (Some((matrix, row_sizes)), true) = (self.entries(), self.is_tuned) {
             self.copy_matrix(&mut form, matrix, row_sizes, cache)?;
         }
         form.m_adjoint = self.adjoint.as_ref().map(|_| form.m.adjoint_operator()).transpose()?;

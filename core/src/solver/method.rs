@@ -78,6 +78,8 @@ pub struct Traits {
     pub needs_adjoint: bool,
     /// The λ of a method that minimizes ‖b − Ax‖² + λ²‖x‖².
     pub damping: f64,
+    /// Whether it takes so few iterations that no copy of the matrix pays.
+    pub is_brief: bool,
 }
 
 impl Traits {
@@ -89,6 +91,7 @@ impl Traits {
             is_complex: false,
             needs_adjoint: true,
             damping,
+            is_brief: false,
         }
     }
 }
@@ -101,6 +104,7 @@ impl Default for Traits {
             is_complex: false,
             needs_adjoint: false,
             damping: 0.0,
+            is_brief: false,
         }
     }
 }

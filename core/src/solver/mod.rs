@@ -11,6 +11,7 @@ mod method;
 mod notes;
 mod null_space;
 mod problem;
+mod reordered;
 mod report;
 mod ruler;
 mod sections;
@@ -77,7 +78,7 @@ impl<T: Scalar> Solver<T> {
         stop.check()?;
         choices.method.as_deref().map_or(Ok(()), Method::check)?;
         choices.recipe.check()?;
-        let problem = Problem::new(a, &choices, &*choices.recipe, None, &mut cache)?;
+        let problem = Problem::new(a, &choices, None, None, &mut cache)?;
         let engine = Engine::new(&problem, &problem.form(problem.is_mixed(choices.precision), &mut cache)?)?;
         Ok(Self { choices, stop, problem, engine, fallback: None, cache, setup_time: started.elapsed() })
     }
@@ -112,17 +113,18 @@ impl<T: Scalar> Solver<T> {
     ///
     /// Whatever followed from the values is decided anew. On failure the solver stays as it was.
     pub fn update(&mut self, a: &(impl LinOp<T> + Clone + 'static)) -> Result<()> {
-        self.replace(Operator::new(a.clone()), None)
+        self.replace(Operator::new(a.clone()), false)
     }
 
-    /// As [`update`](Self::update), but keeps the preconditioner as it is.
+    /// As [`update`](Self::update), but keeps the preconditioner as it is, and any ordering and scaling.
     pub fn update_operator(&mut self, a: &(impl LinOp<T> + Clone + 'static)) -> Result<()> {
-        self.replace(Operator::new(a.clone()), Some(self.preconditioner()))
+        self.replace(Operator::new(a.clone()), true)
     }
 
     /// The preconditioner as it is now, to share with other solvers.
     pub fn preconditioner(&self) -> Operator<T> {
-        self.problem.m.clone()
+        let Problem { m, reordered, .. } = &self.problem;
+        reordered.as_ref().map_or(m.clone(), |it| it.transform.wrap(m).expect("it was made for that matrix"))
     }
 
     /// The name of the method, which may have been picked automatically.
@@ -140,7 +142,7 @@ impl<T: Scalar> Solver<T> {
         self.engine.program.plan()
     }
 
-    fn replace(&mut self, mut a: Operator<T>, kept: Option<Operator<T>>) -> Result<()> {
+    fn replace(&mut self, mut a: Operator<T>, keeps: bool) -> Result<()> {
         let (started, old) = (Instant::now(), &self.problem.a);
         old.executor().require_same("the solver", a.executor(), "the new operator")?;
         require!(a.shape() == old.shape(), "the solver is for shape {:?}, not {:?}", old.shape(), a.shape());
@@ -155,11 +157,10 @@ impl<T: Scalar> Solver<T> {
             }
         }
         let Self { choices, cache, .. } = self;
-        let recipe = kept.as_ref().map_or(&*choices.recipe, |kept| kept);
-        if kept.is_none() {
+        if !keeps {
             cache.age_analyses();
         }
-        let problem = Problem::new(a, choices, recipe, Some(&self.problem), cache)?;
+        let problem = Problem::new(a, choices, Some(&self.problem), keeps.then_some(&self.problem), cache)?;
         self.engine.update(&problem, &problem.form(problem.is_mixed(choices.precision), cache)?)?;
         self.fallback.iter_mut().for_each(Engine::retire);
         (self.problem, self.setup_time) = (problem, started.elapsed());

@@ -27,6 +27,12 @@ impl Notes {
     pub const FACTORED_ON: &'static str = "factored_on";
     /// A [`Note::Count`]: the numbers that the factors store.
     pub const FACTOR_ENTRIES: &'static str = "factor_entries";
+    /// A [`Note::Word`]: the name of the [`Scaling`](crate::reorder::Scaling), if there is one.
+    pub const SCALING: &'static str = "scaling";
+    /// A [`Note::Word`]: the name of the [`Ordering`](crate::reorder::Ordering), if there is one.
+    pub const ORDERING: &'static str = "ordering";
+    /// A [`Note::Word`]: `host` if the rows were permuted there whatever the executor.
+    pub const REORDERED_ON: &'static str = "reordered_on";
 
     /// No notes.
     pub fn new() -> Self {

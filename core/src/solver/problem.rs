@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::form::is_safe_size;
 use super::null_space::NullSpaces;
+use super::reordered::Reordered;
 use super::ruler::safe_norm;
 use super::{Method, Notes, Precision, Structure};
 use crate::buffer::Buffer;
@@ -13,6 +14,7 @@ use crate::methods::{Cg, Idr};
 use crate::operator::{LinOp, Operator, substitute};
 use crate::packing::{Packing, Sample};
 use crate::precond::Preconditioner;
+use crate::reorder::Reordering;
 use crate::scalar::Scalar;
 use crate::tape::Cache;
 use crate::tape::plan::Fold;
@@ -29,6 +31,7 @@ const MIN_MIXED_SIMD_ENTRIES: usize = 1 << 17;
 pub(super) struct Choices<T> {
     pub method: Option<Arc<dyn Method>>,
     pub recipe: Box<dyn Preconditioner<T>>,
+    pub reordering: Reordering,
     pub precision: Precision,
     pub null_spaces: NullSpaces,
     /// What the row test divides by, if the operator has no entries.
@@ -38,8 +41,9 @@ pub(super) struct Choices<T> {
 /// An operator, and all that follows from its values.
 pub(super) struct Problem<T> {
     pub a: Operator<T>,
-    /// What the method and the preconditioner work on: `a`, or its surrogate.
+    /// What the method and the preconditioner work on: `a`, its surrogate, or its reordering.
     pub iterated: Operator<T>,
+    pub reordered: Option<Reordered<T>>,
     /// The adjoint of that, if the method needs it.
     pub adjoint: Option<Operator<T>>,
     pub m: Operator<T>,
@@ -70,12 +74,12 @@ pub(super) struct Analysis {
 }
 
 impl<T: Scalar> Problem<T> {
-    /// `previous` is a problem with the same pattern, if both have one.
+    /// `previous` is a problem with the same pattern, if both have one. Its preconditioner may be `kept`.
     pub fn new(
         a: Operator<T>,
         choices: &Choices<T>,
-        recipe: &dyn Preconditioner<T>,
         previous: Option<&Self>,
+        kept: Option<&Self>,
         cache: &mut Cache,
     ) -> Result<Self> {
         let is_least_squares = choices.method.as_ref().is_some_and(|it| it.traits().matrix == Structure::Any);
@@ -85,20 +89,35 @@ impl<T: Scalar> Problem<T> {
             "the matrix has {rows} rows and {cols} columns, but must be square; lsqr and lsmr take any shape"
         );
         let (row_sizes, largest) = a.matrix().map(|matrix| matrix.row_sizes(cache)).transpose()?.unzip();
-        let (method, symmetry) = choose(a.matrix().zip(row_sizes.as_ref()), choices.method.as_ref(), cache)?;
+        let reordered = Reordered::new(&a, choices, kept.and_then(|kept| kept.reordered.as_ref()), cache)?;
+        let entries =
+            reordered.as_ref().map(|it| (&it.matrix, &it.row_sizes)).or(a.matrix().zip(row_sizes.as_ref()));
+        let (method, symmetry) = choose(entries, choices.method.as_ref(), cache)?;
         let traits = method.traits();
         let may_substitute = a.matrix().is_none() && !is_least_squares;
         let (iterated, method) = match a.surrogate(traits.matrix.is_hermitian()).filter(|_| may_substitute) {
             Some(surrogate) => substitute(surrogate, method),
-            None => (a.clone(), method),
+            None => (reordered.as_ref().map_or(a.clone(), |it| Operator::new(it.matrix.clone())), method),
         };
-        let m = precondition(&iterated, recipe, traits.matrix, cache)?;
+        let transform = reordered.as_ref().map(|it| &it.transform);
+        let m = precondition(&iterated, kept.map_or(&*choices.recipe, |kept| &kept.m), traits.matrix, cache)
+            .map_err(|error| transform.into_iter().fold(error, |error, it| it.explain(error)))?;
 
-        let previous = previous.filter(|_| a.matrix().is_some());
+        // A new matching brings a new pattern.
+        let matrix = entries.map(|(matrix, _)| matrix);
+        let is_alike = |previous: &&Self| {
+            previous
+                .entries()
+                .zip(matrix)
+                .is_some_and(|((old, _), new)| Arc::ptr_eq(old.pattern(), new.pattern()))
+        };
+        let previous = previous.filter(is_alike);
         let mut analysis = previous.map(|previous| previous.analysis.clone()).unwrap_or_default();
         let adjoint = traits.needs_adjoint.then(|| analysis.adjoint(&iterated, cache)).transpose()?;
         let (mut is_tuned, mut streams) = (false, false);
-        if let Some(matrix) = a.matrix().filter(|matrix| matrix.entries() >= MIN_PACKED_ENTRIES) {
+        if let Some(matrix) =
+            matrix.filter(|matrix| matrix.entries() >= MIN_PACKED_ENTRIES && !traits.is_brief)
+        {
             let sample = Sample::new(matrix)?;
             is_tuned = sample.off_diagonal_weight > QUICK_WEIGHT || m.is_identity();
             if is_tuned && analysis.packings.is_none() {
@@ -119,10 +138,11 @@ impl<T: Scalar> Problem<T> {
             } else {
                 0.0
             },
-            largest: largest.unwrap_or(1.0),
-            notes: m.notes(),
+            largest: reordered.as_ref().map(|it| it.largest).or(largest).unwrap_or(1.0),
+            notes: transform.into_iter().fold(m.notes(), |notes, it| notes.and(&it.notes)),
             a,
             iterated,
+            reordered,
             adjoint,
             m,
             method,
@@ -132,6 +152,12 @@ impl<T: Scalar> Problem<T> {
             streams,
             analysis,
         })
+    }
+
+    /// The matrix that the method works on, if there is one, and the sizes of its rows.
+    pub fn entries(&self) -> Option<(&Csr<T>, &Arc<Buffer>)> {
+        let reordered = self.reordered.as_ref().map(|it| (&it.matrix, &it.row_sizes));
+        reordered.or(self.a.matrix().zip(self.row_sizes.as_ref()))
     }
 
     /// Whether to iterate in single precision. That pays once the matrix is too large for the caches.

@@ -63,6 +63,9 @@ impl Sections {
             [&problem.row_sizes, &problem.column_sizes, &form.left, &form.right]
                 .map(|vector| vector.as_ref().map(|it| tape.constant(it)));
         let scaled = |by: Option<Vector<'t>>, v: Vector<'t>| by.map_or(v, |by| by * v);
+        let transform = problem.reordered.as_ref().map(|it| &it.transform);
+        let enter = |v| scaled(left, transform.map_or(v, |it| it.enter.record(v)));
+        let leave = |v| transform.into_iter().fold(scaled(right, v), |v, it| it.leave.record(v));
         let ruler = Ruler { gauges, row_sizes };
         let is_least_squares = traits.matrix == Structure::Any;
 
@@ -74,7 +77,7 @@ impl Sections {
         let true_residual = |compare: bool| {
             let largest = iterate.largest();
             let raw = b - exact.times(iterate);
-            residual.set(scaled(left, raw.above(NOISE * T::KIND.epsilon() * b)));
+            residual.set(enter(raw.above(NOISE * T::KIND.epsilon() * b)));
             let drift = compare.then(|| (gauges[Gauge::ResidualScale] * wide(residual) - r).norm());
             let clean = ruler.norm(residual, Gauge::CleanRhsScale);
             ruler.measure(raw, Gauge::Residual, Gauge::WeightedResidual);
@@ -110,13 +113,13 @@ impl Sections {
             prepare: tape.section(&mut method.prepare),
             measure: tape.section(|| {
                 problem.null_spaces.left.as_ref().inspect(|space| b.set(space.remove_twice(given)));
-                let largest = [b.get(), ruler.weighted(b), scaled(left, b)].map(Vector::largest);
+                let largest = [b.get(), ruler.weighted(b), enter(b)].map(Vector::largest);
                 let scales = [Gauge::RhsScale, Gauge::WeightedRhsScale, Gauge::CleanRhsScale];
                 scales
                     .iter()
                     .zip(largest)
                     .for_each(|(&scale, largest)| gauges[scale].set(largest.unit_scale()));
-                let clean = ruler.norm(scaled(left, b), Gauge::CleanRhsScale);
+                let clean = ruler.norm(enter(b), Gauge::CleanRhsScale);
                 ruler.measure(b, Gauge::Rhs, Gauge::WeightedRhs);
                 gauges[Gauge::CleanRhs].set(clean.finish());
                 if problem.null_spaces.left.is_some() {
@@ -129,7 +132,7 @@ impl Sections {
             zero: tape.section(|| {
                 x.set(x.filled(0.0));
                 iterate.set(x);
-                residual.set(scaled(left, b));
+                residual.set(enter(b));
             }),
             guess: tape.section(|| {
                 set_iterate(x);
@@ -153,7 +156,7 @@ impl Sections {
             check: tape.section(|| {
                 (method.finish)();
                 let unscale = gauges[Gauge::OperatorScale] / gauges[Gauge::ResidualScale];
-                set_iterate(wide(iterate) + unscale * scaled(right, correction.convert(T::KIND.double())));
+                set_iterate(wide(iterate) + unscale * leave(correction.convert(T::KIND.double())));
                 true_residual(method.resume.is_some());
             }),
             keep: tape.section(|| x.set(iterate)),

@@ -73,8 +73,14 @@ impl MultiShiftCg {
         };
         let systems = shifts.iter().map(shifted).collect::<Result<Vec<_>>>()?;
         let (recipe, null_spaces) = (Box::new(Identity), Default::default());
-        let choices =
-            Choices { method: Some(cg), recipe, precision: Precision::Full, null_spaces, row_sizes };
+        let choices = Choices {
+            method: Some(cg),
+            recipe,
+            reordering: Default::default(),
+            precision: Precision::Full,
+            null_spaces,
+            row_sizes,
+        };
         let judge = Solver::new(systems[0].clone(), choices, stop)?;
 
         let tape = Tape::new(exec);
