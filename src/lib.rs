@@ -139,7 +139,8 @@ pub use wollemi_core::methods::{
 pub use wollemi_core::operator::{Apply, LinOp, Operator};
 pub use wollemi_core::packing::Storage;
 pub use wollemi_core::precond::{
-    GaussSeidel, Ic, Identity, Ilu, Ilut, Jacobi, Preconditioner, SaddlePoint, Schur, Split, Triangular,
+    BlockJacobi, ChebyshevPolynomial, Fsai, GaussSeidel, Ic, Identity, Ilu, Ilut, Isai, Jacobi,
+    Preconditioner, SaddlePoint, Schur, Split, Triangular,
 };
 pub use wollemi_core::reorder::{Ordering, Reordering, Scaling};
 pub use wollemi_core::scalar::{Complex, Scalar};
@@ -149,8 +150,8 @@ pub use wollemi_core::solver::{
 };
 pub use wollemi_core::{Error, ErrorKind, Result};
 pub use wollemi_core::{
-    algebra, buffer, dispatch, executor, kernel, matrix, methods, operator, packing, parameter, precond,
-    reorder, scalar, solver, static_for, sweep, tape,
+    algebra, buffer, dispatch, executor, inverse, kernel, matrix, methods, operator, packing, parameter,
+    precond, reorder, scalar, solver, static_for, sweep, tape,
 };
 #[cfg(feature = "cuda")]
 pub use wollemi_cuda::{self as cuda, Cuda, CudaSource};
@@ -168,10 +169,11 @@ pub mod prelude {
     #[cfg(feature = "direct")]
     pub use crate::Direct;
     pub use crate::{
-        Apply, Auto, Bicg, Bicgstab, BicgstabL, Cg, Cgs, Chebyshev, Cocg, Complex, Configure, Coo, Csr,
-        Dense, Exec, Fcg, GaussSeidel, Gcr, Gmres, Ic, Idr, Ilu, Ilut, Jacobi, LinOp, Lsmr, Lsqr, Method,
-        Minres, MultiShiftCg, NullSpace, Omp, Operator, PipelinedCg, Precision, Preconditioner, Progress,
-        Reference, Refinement, Report, Scalar, Shadow, Solver, Status, Stopping,
+        Apply, Auto, Bicg, Bicgstab, BicgstabL, BlockJacobi, Cg, Cgs, Chebyshev, ChebyshevPolynomial, Cocg,
+        Complex, Configure, Coo, Csr, Dense, Exec, Fcg, Fsai, GaussSeidel, Gcr, Gmres, Ic, Idr, Ilu, Ilut,
+        Isai, Jacobi, LinOp, Lsmr, Lsqr, Method, Minres, MultiShiftCg, NullSpace, Omp, Operator, PipelinedCg,
+        Precision, Preconditioner, Progress, Reference, Refinement, Report, Scalar, Shadow, Solver, Status,
+        Stopping,
     };
 }
 

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use crate::algebra::Algebra;
 use crate::buffer::{Buffer, Memory, MemoryMut, View, ViewMut, zeroed_vec};
+use crate::inverse::Inverter;
 use crate::kernel::{Argument, Kernel, League, Teams};
 use crate::matrix::Pattern;
 use crate::packing::Packer;
@@ -17,7 +18,9 @@ use crate::tape::plan::Plan;
 use crate::{Error, ErrorKind, Result};
 
 /// A place where data lives and kernels run. Programs hold one through an [`Exec`].
-pub trait Executor: Allocator + Primitives + Packer + Algebra + Sweeper + Send + Sync + 'static {
+pub trait Executor:
+    Allocator + Primitives + Packer + Algebra + Sweeper + Inverter + Send + Sync + 'static
+{
     /// `reference`, `omp` or `cuda`.
     fn name(&self) -> &'static str;
 

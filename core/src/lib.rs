@@ -10,6 +10,7 @@ pub mod buffer;
 pub mod direct;
 mod error;
 pub mod executor;
+pub mod inverse;
 pub mod kernel;
 pub mod matrix;
 pub mod methods;

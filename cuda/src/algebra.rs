@@ -152,7 +152,7 @@ impl Cuda {
         Ok([self.device.addresses([keys, values])?, [keys.len() as u64, *cols as u64]].concat())
     }
 
-    fn sparse(&self, matrix: Sparse) -> Result<Vec<u64>> {
+    pub(crate) fn sparse(&self, matrix: Sparse) -> Result<Vec<u64>> {
         Ok([&self.device.pattern(matrix.pattern)?[..], &self.device.addresses([matrix.values])?].concat())
     }
 }

@@ -25,6 +25,8 @@ const HEADERS: &[(&str, &str)] = headers![
     "pass.cuh",
     "launch.cuh",
     "fold.cuh",
+    "inverse.cuh",
+    "blocks.cuh",
     "csr.cuh",
     "packed.cuh",
     "packing.cuh"

@@ -9,6 +9,7 @@ mod device;
 mod disk;
 mod fold;
 mod generate;
+mod inverse;
 mod kernel;
 mod launch;
 mod memory;
@@ -22,6 +23,8 @@ mod tune;
 use std::sync::Arc;
 
 pub use compile::{has_compiler, local_memory};
+#[doc(hidden)]
+pub use inverse::sources as inverse_sources;
 #[doc(hidden)]
 pub use kernel::source_of;
 pub use source::{Constant, CudaSource};

@@ -9,6 +9,7 @@ use wollemi_core::Result;
 use wollemi_core::algebra::Algebra;
 use wollemi_core::buffer::Buffer;
 use wollemi_core::executor::{Allocator, Exec, Executor, Primitives, Runner};
+use wollemi_core::inverse::Inverter;
 use wollemi_core::kernel::{Builtin, Kernel, League, Parameter};
 use wollemi_core::matrix::{Csr, Dense, Pattern};
 use wollemi_core::methods::{self, Cg, Gmres, Idr, Shadow};
@@ -43,6 +44,8 @@ struct Witness {
 }
 
 impl Algebra for Witness {}
+
+impl Inverter for Witness {}
 
 impl Sweeper for Witness {}
 
@@ -193,6 +196,19 @@ fn sweeps() -> Result<(), Failed> {
     BTreeSet::from_iter(sources.concat()).iter().try_for_each(|source| check(source, 0))
 }
 
+fn approximate_inverses() -> Result<(), Failed> {
+    use Parameter::{Read, Write};
+    let product = Kernel::new("builtin", |_| Ok(())).with_device(Builtin::BlockProduct);
+    let mut sources = BTreeSet::new();
+    for kind in [Kind::F32, Kind::F64, Kind::C32, Kind::C64] {
+        let parameters =
+            [Read(kind), Write(kind), Read(Kind::U32), Read(Kind::Usize), Read(Kind::U32), Read(Kind::U32)];
+        sources.insert(wollemi_cuda::source_of(&product)?.text(League::DEFAULT_SIZE, &parameters));
+        sources.extend(wollemi_cuda::inverse_sources(kind));
+    }
+    sources.iter().try_for_each(|source| check(source, 0))
+}
+
 /// Which also shows that the report is read rightly.
 fn only_the_stack_form_of_a_cache_is_local() -> Result<(), Failed> {
     let local_memory = |entry| {
@@ -214,6 +230,7 @@ fn main() {
         Trial::test("every_pass::c64", every_pass::<C64>),
         Trial::test("a_long_projection", a_long_projection),
         Trial::test("sweeps", sweeps),
+        Trial::test("approximate_inverses", approximate_inverses),
         Trial::test("unsorted_product", unsorted_product),
         Trial::test("only_the_stack_form_of_a_cache_is_local", only_the_stack_form_of_a_cache_is_local),
     ];

@@ -17,6 +17,7 @@ use rayon::prelude::*;
 use wollemi_core::Result;
 use wollemi_core::algebra::Algebra;
 use wollemi_core::executor::{Exec, Executor, Runner};
+use wollemi_core::inverse::Inverter;
 use wollemi_core::kernel::{Argument, Kernel, League, Teams};
 use wollemi_core::tape::plan::Plan;
 
@@ -37,6 +38,8 @@ impl Omp {
 }
 
 impl Algebra for Omp {}
+
+impl Inverter for Omp {}
 
 impl Executor for Omp {
     fn name(&self) -> &'static str {

@@ -12,6 +12,7 @@ use std::sync::Arc;
 use wollemi_core::Result;
 use wollemi_core::algebra::Algebra;
 use wollemi_core::executor::{Allocator, Exec, Executor, Runner};
+use wollemi_core::inverse::Inverter;
 use wollemi_core::packing::Packer;
 use wollemi_core::sweep::Sweeper;
 use wollemi_core::tape::plan::Plan;
@@ -30,6 +31,8 @@ impl Reference {
 }
 
 impl Algebra for Reference {}
+
+impl Inverter for Reference {}
 
 impl Sweeper for Reference {}
 

@@ -10,6 +10,7 @@ mod support;
 mod algebra;
 mod dense;
 mod folds;
+mod inverses;
 mod kernels;
 mod library;
 mod packed;
@@ -62,6 +63,10 @@ fn main() -> std::process::ExitCode {
         sweeps::colouring::TESTS,
         sweeps::relaxation::TESTS,
         sweeps::incomplete::TESTS,
+        inverses::blocks::TESTS,
+        inverses::triangles::TESTS,
+        inverses::polynomial::TESTS,
+        inverses::solves::TESTS,
         library::updates::TESTS,
         library::preconditioners::TESTS,
         library::closures::TESTS,

@@ -47,6 +47,7 @@ pub trait DeviceCode: Any + Send + Sync {}
 pub enum Builtin {
     Clear,
     AddEntries,
+    BlockProduct,
 }
 
 impl DeviceCode for Builtin {}

@@ -37,6 +37,7 @@ pub use lsqr::Lsqr;
 pub use minres::Minres;
 pub use pipelined_cg::PipelinedCg;
 pub use refinement::Refinement;
+pub(crate) use spectrum::estimate as estimate_spectrum;
 
 pub(crate) use crate::parameter::check_count;
 use crate::parameter::{parse, parse_count};

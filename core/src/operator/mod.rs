@@ -19,7 +19,7 @@ pub(crate) use surrogate::substitute;
 use crate::error::require;
 use crate::executor::Exec;
 use crate::matrix::{Csr, DenseMut, DenseRef};
-use crate::precond::InverseDiagonal;
+use crate::precond::{InverseDiagonal, Tunable};
 use crate::scalar::{C64, Kind, Scalar};
 use crate::solver::Notes;
 use crate::tape::{Arguments, Cache, SharedCache, Tape, Vector};
@@ -67,6 +67,11 @@ pub trait LinOp<T: Scalar>: Send + Sync {
 
     /// Its entries if it is Jacobi's, which a solver can fold into its copy of the matrix.
     fn inverse_diagonal(&self) -> Option<&InverseDiagonal> {
+        None
+    }
+
+    /// As a preconditioner, its way to follow a solver's scaled and packed copy of the matrix.
+    fn tunable(&self) -> Option<&dyn Tunable<T>> {
         None
     }
 
@@ -239,6 +244,10 @@ impl<T: Scalar> LinOp<T> for Operator<T> {
 
     fn inverse_diagonal(&self) -> Option<&InverseDiagonal> {
         self.inner.inverse_diagonal()
+    }
+
+    fn tunable(&self) -> Option<&dyn Tunable<T>> {
+        self.inner.tunable()
     }
 
     fn single_precision_elements(&self) -> Option<usize> {

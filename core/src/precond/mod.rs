@@ -1,27 +1,36 @@
 //! Preconditioners: recipes that turn an operator into an approximation of its inverse.
 
+mod block_jacobi;
+mod factored;
+mod fsai;
 mod identity;
 mod ilut;
 mod incomplete;
 mod inner;
 mod jacobi;
+mod polynomial;
 mod relaxation;
 mod saddle;
 mod solver;
 mod split;
 mod triangular;
+mod tunable;
 
+pub use block_jacobi::BlockJacobi;
+pub use fsai::Fsai;
 pub use identity::Identity;
 pub use ilut::Ilut;
-pub use incomplete::{Ic, Ilu, IncompleteFactors};
+pub use incomplete::{Ic, Ilu, IncompleteFactors, Isai};
 pub use inner::Inner;
 pub use jacobi::{AutoPreconditioner, InverseDiagonal, Jacobi};
+pub use polynomial::ChebyshevPolynomial;
 pub use relaxation::GaussSeidel;
 pub use saddle::{SaddlePoint, Schur};
 pub use split::Split;
 pub use triangular::Triangular;
 pub(crate) use triangular::entries_for;
 use triangular::inverse_diagonal;
+pub use tunable::{Balanced, Tunable};
 
 #[cfg(feature = "direct")]
 use crate::direct::Direct;
@@ -109,11 +118,16 @@ pub fn all<T: Scalar>() -> Vec<(&'static str, Box<dyn Preconditioner<T>>)> {
         ("auto", Box::new(AutoPreconditioner)),
         ("none", Box::new(Identity)),
         ("jacobi", Box::new(Jacobi)),
+        ("block-jacobi", Box::new(BlockJacobi::new())),
+        ("chebyshev", Box::new(ChebyshevPolynomial::default())),
+        ("fsai", Box::new(Fsai::new())),
         ("gauss-seidel", Box::new(GaussSeidel::symmetric())),
         ("ssor", Box::new(GaussSeidel::ssor(1.0))),
         ("ilu0", Box::new(Ilu::new(0))),
         ("iluk", Box::new(Ilu::new(1))),
         ("ic0", Box::new(Ic::new())),
+        ("ilu0-isai", Box::new(Isai::ilu(0))),
+        ("ic0-isai", Box::new(Isai::ic0())),
         ("ilut", Box::new(Ilut::new())),
         ("saddle-diagonal", Box::new(SaddlePoint::diagonal(Split::ByDiagonal))),
         ("saddle-triangular", Box::new(SaddlePoint::triangular(Split::ByDiagonal))),

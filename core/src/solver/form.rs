@@ -11,6 +11,7 @@ use crate::executor::Exec;
 use crate::matrix::{Csr, Symmetry};
 use crate::operator::{LinOp, Operator};
 use crate::packing::{Packing, Scaled, Shortcuts, Stored};
+use crate::precond::{Balanced, InverseDiagonal, Tunable};
 use crate::scalar::{Kind, Scalar, unit_scale};
 use crate::tape::{Cache, Vector};
 
@@ -88,6 +89,10 @@ impl<T: Scalar> Problem<T> {
         let shortcuts =
             Shortcuts { hermitian: can_mirror && symmetry()? == Symmetry::ToRounding, unit_diagonal };
         form.a = tuned(form, matrix, (packing, shortcuts), [left, right], cache)?;
+        if let (Some(m), Some(right)) = (self.m.tunable(), &form.right) {
+            let (operator, left, kind) = (&form.a, form.left.as_ref(), form.kind);
+            form.m = m.tune(&Balanced { original: matrix, operator, left, right, kind }, cache)?;
+        }
         if let Some(adjoint) = self.adjoint.as_ref().and_then(LinOp::matrix) {
             let mut conjugate = |factors: &Arc<Buffer>| {
                 let result = cache.evaluate(matrix.executor(), T::KIND, factors.len(), |tape| {
@@ -110,6 +115,12 @@ impl<T: Scalar> Problem<T> {
         Ok(())
     }
 
+    /// The preconditioner if it is Jacobi's, or the one of Jacobi's that it can be tuned to.
+    pub fn diagonal(&self) -> Option<&InverseDiagonal> {
+        let can_tune = self.adjoint.is_none() && self.a.matrix().is_some();
+        self.m.tunable().filter(|_| can_tune).map_or(&self.m, Tunable::jacobi).inverse_diagonal()
+    }
+
     fn is_complex_symmetric(&self) -> bool {
         T::KIND.is_complex() && self.method.traits().matrix == Structure::Symmetric
     }
@@ -117,7 +128,7 @@ impl<T: Scalar> Problem<T> {
     /// Moves a diagonal preconditioner into the scaling, where it costs no traffic: on both sides for a
     /// method that needs symmetry, and otherwise on the right. Returns the values that it was made from.
     fn absorb_diagonal(&self, form: &mut Form<T>, cache: &mut Cache) -> Result<Option<u64>> {
-        let (Some(diagonal), traits) = (self.m.inverse_diagonal(), self.method.traits()) else {
+        let (Some(diagonal), traits) = (self.diagonal(), self.method.traits()) else {
             return Ok(None);
         };
         let (exec, cols) = (self.a.executor(), self.a.shape().1);

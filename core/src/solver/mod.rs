@@ -78,6 +78,7 @@ impl<T: Scalar> Solver<T> {
         stop.check()?;
         choices.method.as_deref().map_or(Ok(()), Method::check)?;
         choices.recipe.check()?;
+        cache.keeps_precision = choices.precision == Precision::Full;
         let problem = Problem::new(a, &choices, None, None, &mut cache)?;
         let engine = Engine::new(&problem, &problem.form(problem.is_mixed(choices.precision), &mut cache)?)?;
         Ok(Self { choices, stop, problem, engine, fallback: None, cache, setup_time: started.elapsed() })

@@ -179,7 +179,7 @@ impl<T: Scalar> Problem<T> {
         wanted
             && has_single
             && T::KIND.is_double()
-            && (self.m.is_identity() || self.m.inverse_diagonal().is_some() || m_has_single)
+            && (self.m.is_identity() || self.diagonal().is_some() || m_has_single)
     }
 }
 

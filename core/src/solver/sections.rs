@@ -55,7 +55,7 @@ impl Sections {
         a.scale = Some((gauges[Gauge::OperatorScale], form.needs_factor));
         let mut system =
             System::outer(a, Action::new(&form.m, form.m_adjoint.as_ref()), (correction, r), gauges);
-        system.is_balanced = form.right.is_some();
+        system.is_balanced = form.right.is_some() && form.m.is_identity();
         system.damping = (traits.damping > 0.0)
             .then(|| Damping { lambda: tape.number(T::KIND.real()), r: correction.alike() });
         let mut method = problem.method.record(system);

@@ -26,6 +26,8 @@ pub struct Cache {
     /// With and without α, and with and without β.
     products: [Option<(Program, Bindings)>; 4],
     analyses: Vec<Analysis>,
+    /// Whether its solver was asked to store nothing in less than the user's precision.
+    pub(crate) keeps_precision: bool,
 }
 
 /// What has followed from a pattern.

@@ -3,9 +3,11 @@
 mod elimination;
 mod factors;
 mod fill;
+mod isai;
 
 use elimination::Elimination;
 pub use factors::IncompleteFactors;
+pub use isai::Isai;
 
 use super::Preconditioner;
 use super::triangular::entries_for;

@@ -1,0 +1,72 @@
+//! The product with the stored blocks. `BlockProduct` in `blocks.cu` is the same for a GPU.
+
+use std::sync::Arc;
+
+use crate::buffer::Buffer;
+use crate::inverse::{Encoding, MAX_BLOCK, Part};
+use crate::kernel::{Builtin, Kernel, League, Team};
+use crate::scalar::{C64, Kind, Scalar};
+use crate::tape::Launch;
+use crate::{Result, dispatch, with_scalar};
+
+/// The launch for vectors of this kind. The arrays are each block's first row, place and header, and the words.
+pub fn launch(kind: Kind, rows: usize, arrays: &[Arc<Buffer>; 4]) -> Launch {
+    let kernel =
+        with_scalar!(kind, X => Kernel::new(super::NAME, multiply::<X>)).with_device(Builtin::BlockProduct);
+    arrays.iter().cloned().fold(Launch::new(kernel, League::over(rows)), Launch::with)
+}
+
+/// A block that two teams share is multiplied by both.
+fn multiply<X: Scalar>(team: &Team) -> Result<()> {
+    let (x, mut y, own) = (team.read::<X>(0)?.column(0), team.write::<X>(1)?, team.items());
+    let (starts, places) = (team.read::<u32>(2)?.column(0), team.read::<usize>(3)?.column(0));
+    let (headers, words) = (team.read::<u32>(4)?.column(0), team.read::<u32>(5)?.column(0));
+    let (y, mut whole) = (y.part(0), [X::zero(); MAX_BLOCK]);
+    let first = starts.partition_point(|&start| start as usize <= own.start) - 1;
+    for block in (first..).take_while(|&block| (starts[block] as usize) < own.end) {
+        let (start, end) = (starts[block] as usize, starts[block + 1] as usize);
+        let (header, words, x) = (headers[block], &words[places[block]..places[block + 1]], &x[start..end]);
+        if own.start <= start && end <= own.end {
+            let y = &mut y[start - own.start..end - own.start];
+            dispatch!(x.len(), N in [2, 3, 4, 6, 8] => fixed::<X, N>(header, words, x, y), else any(header, words, x, y));
+        } else {
+            any(header, words, x, &mut whole[..x.len()]);
+            (start.max(own.start)..end.min(own.end)).for_each(|row| y[row - own.start] = whole[row - start]);
+        }
+    }
+    Ok(())
+}
+
+/// With a constant size the sums stay in registers.
+#[inline(always)]
+fn fixed<X: Scalar, const N: usize>(header: u32, words: &[u32], x: &[X], y: &mut [X]) {
+    let mut sums = [X::zero(); N];
+    decode(header, words, &x[..N], &mut sums);
+    y.copy_from_slice(&sums);
+}
+
+#[inline(never)]
+fn any<X: Scalar>(header: u32, words: &[u32], x: &[X], y: &mut [X]) {
+    y.fill(X::zero());
+    decode(header, words, x, y);
+}
+
+#[inline(always)]
+fn decode<X: Scalar>(header: u32, words: &[u32], x: &[X], sums: &mut [X]) {
+    match Encoding::of_header(header) {
+        Encoding::Short(step) => add_columns::<X, i16>(words, x.iter().map(|&x| x * step.cast()), sums),
+        Encoding::Single => add_columns::<X, f32>(words, x.iter().copied(), sums),
+        Encoding::Double | Encoding::Singular => add_columns::<X, [u32; 2]>(words, x.iter().copied(), sums),
+    }
+}
+
+#[inline(always)]
+fn add_columns<X: Scalar, P: Part>(words: &[u32], x: impl Iterator<Item = X>, sums: &mut [X]) {
+    let (size, parts) = (sums.len(), 1 + usize::from(X::KIND.is_complex()));
+    let stored = &bytemuck::cast_slice::<u32, P>(words)[..parts * size * size];
+    for (column, x) in stored.chunks_exact(parts * size).zip(x) {
+        for (sum, entry) in sums.iter_mut().zip(column.chunks_exact(parts)) {
+            *sum += X::from_complex(C64::new(entry[0].value(), entry[parts - 1].value())) * x;
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! Preconditioners that a solver can store as it does its matrix: scaled, packed, and in single precision.
+
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use crate::Result;
+use crate::buffer::Buffer;
+use crate::executor::Exec;
+use crate::matrix::Csr;
+use crate::operator::{LinOp, Operator};
+use crate::packing::{Packing, Sample, Scaled, Shortcuts, Stored};
+use crate::scalar::{Kind, Scalar};
+use crate::tape::{Cache, Vector};
+
+/// What [`LinOp::tunable`] offers to a solver that makes a copy of its matrix.
+pub trait Tunable<T: Scalar> {
+    /// What [`Jacobi`](super::Jacobi) makes of the preconditioner's matrix. The solver folds that into its copy.
+    fn jacobi(&self) -> &Operator<T>;
+
+    /// R⁻¹ML⁻¹, which is to the copy LAR what M is to A. It needs no adjoint.
+    fn tune(&self, copy: &Balanced<T>, cache: &mut Cache) -> Result<Operator<T>>;
+}
+
+/// A solver's copy LAR of its matrix, where RL is Jacobi's inverse diagonal.
+#[non_exhaustive]
+pub struct Balanced<'a, T> {
+    /// A
+    pub original: &'a Csr<T>,
+    /// LAR
+    pub operator: &'a Operator<T>,
+    /// The diagonal of L, which equals R's, unless it is the identity.
+    pub left: Option<&'a Arc<Buffer>>,
+    /// The diagonal of R.
+    pub right: &'a Arc<Buffer>,
+    /// The scalar in which the method iterates.
+    pub kind: Kind,
+}
+
+/// A product of stored matrices, the first of which acts first.
+pub(super) struct Chain<T> {
+    exec: Exec,
+    rows: usize,
+    kind: Kind,
+    links: Vec<Stored>,
+    scalar: PhantomData<T>,
+}
+
+impl<T: Scalar> Chain<T> {
+    /// The identity, of a matrix's size.
+    pub fn new(model: &Csr<T>, kind: Kind) -> Self {
+        let (exec, rows) = (model.executor().clone(), model.shape().0);
+        Self { exec, rows, kind, links: Vec::new(), scalar: PhantomData }
+    }
+
+    /// Appends a matrix, with a factor for each row and for each column. It is packed if that pays.
+    pub fn then(
+        mut self,
+        matrix: &Csr<T>,
+        [left, right]: [Option<&Arc<Buffer>>; 2],
+        shortcuts: Shortcuts,
+        cache: &mut Cache,
+    ) -> Result<Self> {
+        let (exec, pattern) = (&self.exec, matrix.pattern());
+        let packing = cache.analysis(pattern, (), |_| match matrix.entries() {
+            0 => Ok(None),
+            _ => Packing::new(exec, pattern, &Sample::new(matrix)?),
+        })?;
+        let (left, right) = (left.map(Arc::as_ref), right.map(Arc::as_ref));
+        let values = Scaled { values: matrix.buffer(), factor: 1.0, left, right };
+        self.links.push(match &*packing {
+            None => Stored::scaled(exec, pattern, values, self.kind, cache)?,
+            Some(packing) => Stored::packed(exec, (packing, shortcuts), values, self.kind, cache)?,
+        });
+        Ok(self)
+    }
+}
+
+impl<T: Scalar> LinOp<T> for Chain<T> {
+    fn executor(&self) -> &Exec {
+        &self.exec
+    }
+
+    fn shape(&self) -> (usize, usize) {
+        (self.rows, self.rows)
+    }
+
+    fn record<'t>(&self, x: Vector<'t>) -> Vector<'t> {
+        self.links.iter().fold(x, |x, link| link.record(x))
+    }
+}
+
+/// A function of each element of a vector.
+pub(super) fn map(
+    exec: &Exec,
+    kind: Kind,
+    elements: &Arc<Buffer>,
+    cache: &mut Cache,
+    function: impl for<'t> FnOnce(Vector<'t>) -> Vector<'t>,
+) -> Result<Arc<Buffer>> {
+    Ok(cache.evaluate(exec, kind, elements.len(), |tape| (function(tape.constant(elements)), []))?.0)
+}
