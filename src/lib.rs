@@ -130,7 +130,7 @@
 pub use wollemi_core::direct::Direct;
 pub use wollemi_core::executor::Exec;
 pub use wollemi_core::matrix::{
-    BlockOrder, Bsr, Combination, Coo, Csr, Dense, DenseMut, DenseRef, Packed, UnsortedCoo,
+    Batch, BlockOrder, Bsr, Combination, Coo, Csr, Dense, DenseMut, DenseRef, Packed, UnsortedCoo,
 };
 pub use wollemi_core::methods::{
     Bicg, Bicgstab, BicgstabL, Cg, Cgs, Chebyshev, Cocg, Fcg, Gcr, Gmres, Idr, Lsmr, Lsqr, Minres,
@@ -169,11 +169,11 @@ pub mod prelude {
     #[cfg(feature = "direct")]
     pub use crate::Direct;
     pub use crate::{
-        Apply, Auto, Bicg, Bicgstab, BicgstabL, BlockJacobi, Cg, Cgs, Chebyshev, ChebyshevPolynomial, Cocg,
-        Complex, Configure, Coo, Csr, Dense, Exec, Fcg, Fsai, GaussSeidel, Gcr, Gmres, Ic, Idr, Ilu, Ilut,
-        Isai, Jacobi, LinOp, Lsmr, Lsqr, Method, Minres, MultiShiftCg, NullSpace, Omp, Operator, PipelinedCg,
-        Precision, Preconditioner, Progress, Reference, Refinement, Report, Scalar, Shadow, Solver, Status,
-        Stopping,
+        Apply, Auto, Batch, Bicg, Bicgstab, BicgstabL, BlockJacobi, Cg, Cgs, Chebyshev, ChebyshevPolynomial,
+        Cocg, Complex, Configure, Coo, Csr, Dense, Exec, Fcg, Fsai, GaussSeidel, Gcr, Gmres, Ic, Idr, Ilu,
+        Ilut, Isai, Jacobi, LinOp, Lsmr, Lsqr, Method, Minres, MultiShiftCg, NullSpace, Omp, Operator,
+        PipelinedCg, Precision, Preconditioner, Progress, Reference, Refinement, Report, Scalar, Shadow,
+        Solver, Status, Stopping,
     };
 }
 

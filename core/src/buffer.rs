@@ -192,6 +192,18 @@ impl<'a> View<'a> {
         Self::whole(Memory::Host(bytemuck::cast_slice(elements)), E::KIND, elements.len())
     }
 
+    /// The first column so many times over, with a stride of zero. Panics if there is none.
+    pub(crate) fn repeated(self, cols: usize) -> Self {
+        Self { cols, stride: 0, ..self.columns(0..1) }
+    }
+
+    /// The real parts of one complex row.
+    pub(crate) fn real_parts(self, row: usize) -> Self {
+        assert!(self.kind.is_complex());
+        let Self { kind, offset, stride, .. } = self.rows(row..row + 1);
+        Self { kind: kind.real(), offset: 2 * offset, rows: 1, stride: 2 * stride, ..self }
+    }
+
     /// A column, unless it is on a device. Panics for another type.
     pub fn host_column<E: Element>(self, column: usize) -> Option<&'a [E]> {
         assert_eq!(self.kind, E::KIND);

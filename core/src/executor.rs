@@ -35,6 +35,12 @@ pub trait Executor:
         1 << 20
     }
 
+    /// The bytes that a solver's vectors may take unless it is told otherwise. More right-hand sides than
+    /// fit are solved in groups, which changes no result.
+    fn memory_budget(&self) -> usize {
+        usize::try_from(4u64 << 30).unwrap_or(1 << 30)
+    }
+
     /// Prepares to run a plan.
     fn compile(&self, plan: &Arc<Plan>) -> Result<Box<dyn Runner>>;
 

@@ -137,15 +137,31 @@ template <class Fold> auto fold_rows(const League& league, const Csr& matrix, co
     return sum;
 }
 
+// A thread's own row. Within one small system the values lie in shared memory, or at least in a cache.
+template <class Fold> auto fold_row(const Fold& fold, u32 row) {
+    typename Fold::Result sum{};
+    const u32 end = fold.pattern.offsets[row + 1];
+    _Pragma("unroll 4") for (u32 entry = fold.pattern.offsets[row]; entry < end; ++entry) {
+        sum = typename Fold::Join{}(sum, fold.term(row, fold.pattern.columns[entry], fold.values[entry]));
+    }
+    return sum;
+}
+
 // Calls body(rows, produce) for this warp's tiles, where produce(results) gives the fold of those rows.
 template <int R, class Fold, class Body> void for_each_tile(const League& league, const Csr& matrix, const Fold& fold, Body body) {
-    static_assert(R == 1);
-    for (u64 tile = league.first_tile(); tile < matrix.tiles; tile += league.tile_step()) {
-        const u64 end = matrix.tile_rows[tile + 1];
-        for (u64 first = matrix.tile_rows[tile]; first < end; first += WARP) {
-            body(Rows<1>::from(first, end), [&](auto& results) {
-                results[0] = fold_rows(league, matrix, fold, first, min(end - first, u64(WARP)));
-            });
+    static_assert(R == 1 || IS_SOLO);
+    if constexpr (IS_SOLO) {
+        for_each_tile<R>(league, matrix.pattern.rows, [&](const Rows<R>& rows, int) {
+            body(rows, [&](auto& results) { EACH results[k] = rows.has[k] ? fold_row(fold, rows.at[k]) : typename Fold::Result{}; });
+        });
+    } else {
+        for (u64 tile = league.first_tile(); tile < matrix.tiles; tile += league.tile_step()) {
+            const u64 end = matrix.tile_rows[tile + 1];
+            for (u64 first = matrix.tile_rows[tile]; first < end; first += WARP) {
+                body(Rows<1>::from(first, end), [&](auto& results) {
+                    results[0] = fold_rows(league, matrix, fold, first, min(end - first, u64(WARP)));
+                });
+            }
         }
     }
 }

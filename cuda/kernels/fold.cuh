@@ -1,5 +1,6 @@
 // What a fold over a matrix's rows computes: a term for each entry, and how the terms are joined.
 #pragma once
+#include "bundle.cuh"
 #include "pass.cuh"
 
 struct Pattern {
@@ -19,7 +20,7 @@ template <class V, class T> struct Operands {
     using Result = T;
     Pattern pattern;
     const V* values;
-    const T* x;
+    typename Sources<T>::Gathered x;
 };
 
 template <class V, class T> struct Product : Operands<V, T> {
@@ -61,7 +62,7 @@ template <class V, class T> struct Asymmetry : Operands<V, T> {
 };
 
 // Entries whose loads a lane has in flight together: 64 bytes of results, or eight.
-template <class T> constexpr int IN_FLIGHT = sizeof(T) > 8 ? 4 : 8;
+template <class T> constexpr int IN_FLIGHT = sizeof(T) > 8 ? 64 / sizeof(T) : 8;
 
 // The terms of entries first, first + step and so on, and zero for those from `count` on, which is not 0.
 // Those load the last entry again: with conditions on them, the compiler would issue the loads one by one.

@@ -93,7 +93,15 @@ struct Schedule {
     u64 first, end, repeats;
 };
 
-// Each league takes columns in turn, and calls step(resident, stage) until its column halts.
+// Calls step(resident, stage) until the league's column halts.
+template <class Step> __forceinline__ void run_schedule(Resident& resident, const Schedule& schedule, Step step) {
+    const c64* const numbers = resident.league.numbers;
+    for (u64 repeat = 0; repeat < schedule.repeats && !is_halted(numbers); ++repeat) {
+        for (int stage = schedule.first; stage < schedule.end && !is_halted(numbers); ++stage) step(resident, stage);
+    }
+}
+
+// Each league takes columns in turn.
 template <int SLOTS, class Step> __forceinline__ void run_resident(const Run& run, const Schedule& schedule, Step step) {
     __shared__ c64 numbers[SLOTS];
     const League home = run.league();
@@ -108,9 +116,7 @@ template <int SLOTS, class Step> __forceinline__ void run_resident(const Run& ru
             __syncthreads();  // all have seen that, before the next column's are loaded
             continue;
         }
-        for (u64 repeat = 0; repeat < schedule.repeats && !is_halted(numbers); ++repeat) {
-            for (int stage = schedule.first; stage < schedule.end && !is_halted(numbers); ++stage) step(resident, stage);
-        }
+        run_schedule(resident, schedule, step);
         // Each stage had a barrier, so all blocks have loaded these numbers.
         if (home.block == 0) {
             for (int slot = threadIdx.x; slot < SLOTS; slot += BLOCK) stored[slot] = numbers[slot];

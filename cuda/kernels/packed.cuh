@@ -12,8 +12,8 @@ struct Slices {
     u32* long_rows;
 };
 
-// The column from which a window's narrow indices count.
-inline u32 base_of(u64 window, u64 cols) { return min(window * WINDOW, cols - 1); }
+// The column from which a window's narrow indices count, and which padding points to.
+inline u32 base_of(u64 window, u64 cols, int block = 1) { return min(window * WINDOW * block, cols - block); }
 
 // Row i's value lies at start + i. In the table of these, a diagonal and its mirror image are
 // neighbours, so that the second read finds the values in L2.
@@ -21,8 +21,7 @@ struct alignas(16) DiagonalPlace {
     i64 offset, twice_start_plus_is_mirrored;
 };
 
-// The template's flags say which parts the matrix has, so that the others cost nothing.
-template <bool UNIT_DIAGONAL, bool HAS_SLICES, bool IS_SORTED> struct Packed {
+struct PackedParts {
     Pattern pattern;
     Slices slices;
     u64 cols, slices_start;
@@ -32,12 +31,20 @@ template <bool UNIT_DIAGONAL, bool HAS_SLICES, bool IS_SORTED> struct Packed {
     u64 interior_start, interior_end;
 };
 
-template <class V, class T> struct PackedProduct : Operands<V, T> {
-    const T* long_rows;
+// The template's flags say which parts the matrix has, so that the others cost nothing.
+template <bool UNIT_DIAGONAL, bool HAS_SLICES, bool IS_SORTED> struct Packed : PackedParts {};
+
+template <class V, class T> struct PackedProduct : Product<V, T> {
+    typename Sources<T>::Plain long_rows;
 };
 
 // A zero stands for no entry, so it must not pass on a NaN.
 template <class V, class T> T add_term(T sum, V a, T x) { return is_zero(a) ? sum : sum + a * x; }
+
+template <class V, class T, int N> Bundle<T, N> add_term(Bundle<T, N> sum, V a, Bundle<T, N> x) {
+    UNROLL for (int g = 0; g < N; ++g) sum.of[g] = add_term(sum.of[g], a, x.of[g]);
+    return sum;
+}
 
 // Adds N diagonals. In the interior no row needs a test, and a lane's rows lie WARP apart. Elsewhere a
 // term outside the matrix loads the first value: with conditions on them, the loads would go one by one.
@@ -45,23 +52,26 @@ template <int N, bool IS_INTERIOR, class V, class T, int R>
 void add_group(const DiagonalPlace* places, u64 cols, const PackedProduct<V, T>& product, const Rows<R>& rows, T (&sums)[R]) {
     V a[N][R];
     T x[N][R];
+    u64 columns[N][R];
     UNROLL for (int j = 0; j < N; ++j) {
         const DiagonalPlace place = places[j];
         EACH {
             const u64 row = rows.at[0] + k * WARP, column = row + place.offset;
             const bool exists = IS_INTERIOR || (rows.has[k] && column < cols);
             const V value = product.values[exists ? row + (place.twice_start_plus_is_mirrored >> 1) : 0];
-            x[j][k] = product.x[exists ? column : 0];
+            columns[j][k] = exists ? column : 0;
+            if constexpr (!IS_BUNDLE<T>) x[j][k] = product.x[columns[j][k]];
             a[j][k] = !exists ? V{} : place.twice_start_plus_is_mirrored & 1 ? Conjugate(value) : value;
         }
     }
-    UNROLL for (int j = 0; j < N; ++j) EACH sums[k] = add_term(sums[k], a[j][k], x[j][k]);
+    // So many bundles would not fit the registers. They come from a cache, and can wait their turn.
+    UNROLL for (int j = 0; j < N; ++j) EACH sums[k] = add_term(sums[k], a[j][k], IS_BUNDLE<T> ? product.x[columns[j][k]] : x[j][k]);
 }
 
 template <bool IS_INTERIOR, class Matrix, class V, class T, int R>
 void add_diagonals(const Matrix& matrix, const PackedProduct<V, T>& product, const Rows<R>& rows, T (&sums)[R]) {
     // Six diagonals at once are a whole seven-point stencil with a unit diagonal.
-    constexpr int GROUP = R == 1 && sizeof(T) < 16 ? 12 : R == 1 || IS_INTERIOR ? 6 : 2;
+    constexpr int GROUP = IS_BUNDLE<T> ? (IS_INTERIOR ? 4 : 1) : R == 1 && sizeof(T) < 16 ? 12 : R == 1 || IS_INTERIOR ? 6 : 2;
     const DiagonalPlace *places = matrix.diagonals, *const end = places + matrix.diagonal_count;
     const auto add_groups = [&](auto size) {
         constexpr int N = decltype(size)::VALUE;
@@ -100,6 +110,19 @@ template <class Matrix, class V, class T> T add_slice(const Matrix& matrix, cons
     return sum;
 }
 
+template <class V, class T, int R>
+void take_long_rows(const Slices& slices, const PackedProduct<V, T>& product, u64 window, const Rows<R>& rows, T (&sums)[R]) {
+    if (!product.long_rows) return;
+    for (u64 i = slices.long_starts[window]; i < slices.long_starts[window + 1]; ++i) {
+        EACH if (rows.at[k] == slices.long_rows[i]) sums[k] = product.long_rows[i];
+    }
+}
+
+// The first slice of a sorted window is the widest, so the warps of a block take it in turns.
+inline u64 slice_in_turn(u64 tile, int turn) {
+    return tile / SLICES_PER_WINDOW * SLICES_PER_WINDOW + (tile + turn) % SLICES_PER_WINDOW;
+}
+
 template <int R, bool UNIT_DIAGONAL, bool HAS_SLICES, bool IS_SORTED, class V, class T, class Body>
 void for_each_tile(const League& league, const Packed<UNIT_DIAGONAL, HAS_SLICES, IS_SORTED>& matrix, const PackedProduct<V, T>& product, Body body) {
     static_assert(!IS_SORTED || R == 1);
@@ -107,8 +130,7 @@ void for_each_tile(const League& league, const Packed<UNIT_DIAGONAL, HAS_SLICES,
     int turn = 0;
     for (u64 first = league.first_tile() * R; first < end; first += league.tile_step() * R) {
         const u64 window = first / SLICES_PER_WINDOW;
-        // The first slice of a sorted window is the widest, so the warps of a block take it in turns.
-        const u64 slice = IS_SORTED ? window * SLICES_PER_WINDOW + (first + turn++) % SLICES_PER_WINDOW : first;
+        const u64 slice = IS_SORTED ? slice_in_turn(first, turn++) : first;
         Rows<R> rows = Rows<R>::from(slice * WARP, row_count);
         if constexpr (IS_SORTED) {
             rows.at[0] = window * WINDOW + matrix.slices.order[rows.at[0]];
@@ -124,10 +146,7 @@ void for_each_tile(const League& league, const Packed<UNIT_DIAGONAL, HAS_SLICES,
                 add_diagonals<false>(matrix, product, rows, sums);
             }
             if constexpr (HAS_SLICES) EACH sums[k] = add_slice(matrix, product, slice + k, sums[k]);
-            if (product.long_rows == nullptr) return;
-            for (u64 i = matrix.slices.long_starts[window]; i < matrix.slices.long_starts[window + 1]; ++i) {
-                EACH if (rows.at[k] == matrix.slices.long_rows[i]) sums[k] = product.long_rows[i];
-            }
+            take_long_rows(matrix.slices, product, window, rows, sums);
         });
     }
 }

@@ -79,6 +79,7 @@ template <class Join> void stage_sum(int index, double sum, Join join) {
 // The total of one sum over all blocks, found by one warp.
 template <class Join> double total_of(const League& league, int position, Join join) {
     const double* partials = league.partials + u64(position) * league.blocks;
+    if constexpr (IS_SOLO) return *partials;
     double total = 0;
     _Pragma("unroll 8") for (u32 block = lane(); block < league.blocks; block += WARP) {
         total = join(total, __ldcg(partials + block));

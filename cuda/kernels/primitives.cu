@@ -90,9 +90,18 @@ struct Note {
     u32 words[BLOCK];
 };
 
-KERNEL write_note(u32* target, u64 count, const __grid_constant__ Note note) {
-    if (threadIdx.x < count) target[threadIdx.x] = note.words[threadIdx.x];
-}
+// Lines of 32-bit words, a pitch of words apart. A thread takes one word.
+struct Lines {
+    u64 width, height, from_pitch, to_pitch;
+
+    void copy(const u32* from, u32* to) const {
+        const u64 line = thread_in_grid() / width, word = thread_in_grid() % width;
+        if (line < height) to[line * to_pitch + word] = from[line * from_pitch + word];
+    }
+};
+
+KERNEL write_note(Lines lines, u32* to, const __grid_constant__ Note note) { lines.copy(note.words, to); }
+KERNEL copy_lines(Lines lines, u32* to, const u32* from) { lines.copy(from, to); }
 
 KERNEL measure_slices(Split split, Slices slices) { measure(split, slices); }
 KERNEL fill_slice_indices(Split split, Slices slices) { fill_indices(split, slices); }

@@ -5,7 +5,14 @@
 constexpr int WARP = 32;
 constexpr u32 ALL_LANES = 0xffffffff;
 // Eight blocks of this size fill a multiprocessor, and one block's sums are still cheap.
+// A block that has a whole system to itself is sized for that system.
+#ifdef SOLO_BLOCK
+constexpr bool IS_SOLO = true;
+constexpr int BLOCK = SOLO_BLOCK;
+#else
+constexpr bool IS_SOLO = false;
 constexpr int BLOCK = 256;
+#endif
 constexpr int WARPS = BLOCK / WARP;
 
 inline int lane() { return threadIdx.x % WARP; }

@@ -24,11 +24,15 @@ const HEADERS: &[(&str, &str)] = headers![
     "kernel.cuh",
     "pass.cuh",
     "launch.cuh",
+    "bundle.cuh",
     "fold.cuh",
     "inverse.cuh",
-    "blocks.cuh",
+    "packed_blocks.cuh",
     "csr.cuh",
     "packed.cuh",
+    "blocks.cuh",
+    "group.cuh",
+    "solo.cuh",
     "packing.cuh"
 ];
 pub const PRIMITIVES: &str = include_str!("../kernels/primitives.cu");

@@ -58,7 +58,8 @@ pub struct Device {
     pub capability: u32,
     pub multiprocessors: usize,
     /// The most bytes of shared memory that a block can ask for.
-    shared_limit: usize,
+    pub shared_limit: usize,
+    pub memory_bytes: usize,
     /// By source. They stay loaded for as long as the device is open.
     modules: Mutex<HashMap<String, LoadedOnce>>,
     primitives: Mutex<HashMap<&'static str, Function>>,
@@ -94,6 +95,8 @@ impl Device {
             name: result::device::get_name(ordinal).checked("query the GPU")?,
             multiprocessors: ask(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize,
             shared_limit: ask(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)? as usize,
+            // SAFETY: the device exists.
+            memory_bytes: unsafe { result::device::total_mem(ordinal) }.checked("query the GPU")?,
             // SAFETY: the device exists, and `drop` releases the context.
             context: Handle(unsafe { result::primary_ctx::retain(ordinal) }.checked("start the GPU")?),
             stream: Handle(null_mut()),

@@ -30,10 +30,9 @@ pub fn phases(layout: &Layout) -> &'static [&'static str] {
     }
 }
 
-/// A layout, analysed for one kind of result.
+/// A layout, analysed.
 pub struct Analysis {
     pub layout: Layout,
-    pub kind: Kind,
     form: Form,
 }
 
@@ -43,7 +42,7 @@ enum Form {
 }
 
 impl Analysis {
-    pub fn new(device: &Arc<Device>, layout: &Layout, kind: Kind) -> Result<Self> {
+    pub fn new(device: &Arc<Device>, layout: &Layout) -> Result<Self> {
         let form = match layout {
             Layout::Csr(pattern) | Layout::Coo(pattern, _) => {
                 let (words, entries) = (device.pattern(pattern)?, pattern.entries());
@@ -75,7 +74,7 @@ impl Analysis {
                 Form::Packed { arrangement: arrangement.clone(), diagonals }
             }
         };
-        Ok(Self { layout: layout.clone(), kind, form })
+        Ok(Self { layout: layout.clone(), form })
     }
 
     /// The warps that the pass can use.

@@ -193,3 +193,9 @@ impl Drop for Graph {
         let _ = unsafe { result::graph::exec_destroy(self.0.0) };
     }
 }
+
+/// At most `most` blocks, and so many that all their warps take equally many turns.
+pub fn even_blocks(tiles: usize, most: usize) -> usize {
+    let wanted = tiles.div_ceil(WARPS).max(1);
+    wanted.div_ceil(wanted.div_ceil(most))
+}

@@ -9,12 +9,14 @@ mod device;
 mod disk;
 mod fold;
 mod generate;
+mod group;
 mod inverse;
 mod kernel;
 mod launch;
 mod memory;
 mod packing;
 mod primitives;
+mod solo;
 mod source;
 mod sweep;
 mod tape;
@@ -73,7 +75,14 @@ impl Executor for Cuda {
         1 << 22
     }
 
+    fn memory_budget(&self) -> usize {
+        self.device.memory_bytes / 4
+    }
+
     fn compile(&self, plan: &Arc<Plan>) -> Result<Box<dyn Runner>> {
+        if solo::suits(plan) {
+            return Ok(Box::new(solo::SoloRunner::new(&self.device, plan)?));
+        }
         Ok(Box::new(tape::DeviceRunner::new(&self.device, plan)?))
     }
 
@@ -88,16 +97,20 @@ impl Executor for Cuda {
 /// The source of every kernel that a plan can need, whatever its size, and of the primitives.
 #[doc(hidden)]
 pub fn sources(plan: &Plan) -> Vec<String> {
-    tape::all_sources(plan)
-        .into_iter()
-        .chain([compile::PRIMITIVES, algebra::SOURCE].map(String::from))
-        .collect()
+    let own = if solo::suits(plan) { solo::all_sources(plan) } else { tape::all_sources(plan) };
+    own.into_iter().chain([compile::PRIMITIVES, algebra::SOURCE].map(String::from)).collect()
 }
 
 /// The sources among those that are one stage's, for few rows and for many.
 #[doc(hidden)]
 pub fn stage_sources(plan: &Plan, stage: &Stage) -> [String; 2] {
     [false, true].map(|wide| generate::StageText::new(plan, stage, wide).kernels(wide))
+}
+
+/// The sources that a stage needs for many columns, if it opens with a product.
+#[doc(hidden)]
+pub fn group_sources(plan: &Plan, stage: &Stage) -> Vec<String> {
+    group::sources(plan, stage, true).into_iter().flatten().collect()
 }
 
 /// Compiles a source for a compute capability such as 90, with no GPU and no cache.

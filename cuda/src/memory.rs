@@ -16,6 +16,8 @@ use crate::launch::BLOCK;
 const MAX_PITCH: usize = i32::MAX as usize;
 /// The bytes that can travel with a launch of `write_note`.
 const NOTE: usize = 4 * BLOCK;
+/// The driver is slow to copy this many lines of no more than a note each. A kernel does it.
+const MANY_LINES: usize = 256;
 
 /// Zeroed bytes on a device.
 pub struct Allocation {
@@ -94,7 +96,7 @@ impl Device {
     }
 
     /// A copy to or from the host is over when this returns.
-    pub fn copy(&self, from: View, mut to: ViewMut) -> Result<()> {
+    pub fn copy(self: &Arc<Self>, from: View, mut to: ViewMut) -> Result<()> {
         assert_eq!((from.kind(), from.shape()), (to.kind(), to.shape()));
         let ((rows, cols), size) = (from.shape(), from.kind().size());
         if rows == 0 || cols == 0 {
@@ -111,18 +113,48 @@ impl Device {
             MemoryMut::Host(bytes) => (bytes[start..].as_mut_ptr().expose_provenance() as u64, true),
             MemoryMut::Device(_) => (self.address(to.as_view())?, false),
         };
+        let (width, pitches) = (rows * size, (from.stride() * size, to.stride() * size));
         if let (Memory::Host(bytes), false, true) =
-            (from.memory(), target_on_host, cols == 1 && rows * size <= NOTE)
+            (from.memory(), target_on_host, width <= NOTE && (cols == 1 || pitches.0 == 0))
         {
-            return self.write_note(target, &bytes[from.bytes_of(0)]);
+            return self.write_note(lines(width, cols, (0, pitches.1)), target, &bytes[from.bytes_of(0)]);
         }
-        let pitches = (from.stride() * size, to.stride() * size);
+        let is_fine = width <= NOTE && cols >= MANY_LINES && source_on_host != target_on_host;
         // SAFETY: both windows lie inside their memory, and the host's stays borrowed until the wait below.
-        let queued = unsafe { self.queue_copy((source, target), pitches, rows * size, cols) };
+        let queued = unsafe {
+            match is_fine && (if source_on_host { pitches.1 } else { pitches.0 }) != width {
+                true => self.queue_staged_copy((source, target), source_on_host, pitches, width, cols),
+                false => self.queue_copy((source, target), pitches, width, cols),
+            }
+        };
         if source_on_host || target_on_host {
             self.synchronize()?;
         }
         queued
+    }
+
+    /// Copies between the host and the device through lines that lie end to end on the device.
+    unsafe fn queue_staged_copy(
+        self: &Arc<Self>,
+        (source, target): (u64, u64),
+        source_on_host: bool,
+        pitches: (usize, usize),
+        width: usize,
+        height: usize,
+    ) -> Result<()> {
+        let stage = Allocation::new(self, height, width)?;
+        let step = |on_host: bool, (from, to), pitches| {
+            let [a, b, c, d] = lines(width, height, pitches);
+            // SAFETY: the caller vouches for its addresses, and the stage has room for all lines.
+            unsafe {
+                match on_host {
+                    true => self.queue_copy((from, to), pitches, width, height),
+                    false => self.primitive("copy_lines", width / 4 * height, &[a, b, c, d, to, from]),
+                }
+            }
+        };
+        step(source_on_host, (source, stage.address), (pitches.0, width))?;
+        step(!source_on_host, (stage.address, target), (width, pitches.1))
     }
 
     /// With unified addressing, the driver tells host memory from the device's by the address.
@@ -170,13 +202,20 @@ impl Device {
         }
     }
 
-    fn write_note(&self, target: u64, bytes: &[u8]) -> Result<()> {
-        let mut words = [0; 2 + NOTE / 8];
-        (words[0], words[1]) = (target, bytes.len() as u64 / 4);
-        bytemuck::cast_slice_mut(&mut words[2..])[..bytes.len()].copy_from_slice(bytes);
-        // SAFETY: these are the kernel's parameters, and the target has room for the bytes.
-        unsafe { self.primitive("write_note", 1, &words) }
+    /// Writes the same bytes to each of the lines.
+    fn write_note(&self, lines: [u64; 4], target: u64, bytes: &[u8]) -> Result<()> {
+        let mut words = [0; 5 + NOTE / 8];
+        words[..4].copy_from_slice(&lines);
+        words[4] = target;
+        bytemuck::cast_slice_mut(&mut words[5..])[..bytes.len()].copy_from_slice(bytes);
+        // SAFETY: these are the kernel's parameters, and the target has room for the lines.
+        unsafe { self.primitive("write_note", (lines[0] * lines[1]) as usize, &words) }
     }
+}
+
+/// A `Lines` of `primitives.cu`, from sizes in bytes.
+fn lines(width: usize, height: usize, pitches: (usize, usize)) -> [u64; 4] {
+    [width / 4, height, pitches.0 / 4, pitches.1 / 4].map(|count| count as u64)
 }
 
 impl Allocator for Cuda {

@@ -56,7 +56,7 @@ impl Device {
         Ok([address(Some(values))?, factor.to_bits(), address(left)?, address(right)?])
     }
 
-    /// Launches a kernel whose first parameters are a split and its slices, with a thread for each row.
+    /// Launches a kernel whose first parameters are a split and its slices, with a thread for each line.
     ///
     /// # Safety
     /// As for a launch, for the other parameters. The slices must be the split's, filled as far as the kernel needs.
@@ -70,7 +70,7 @@ impl Device {
         let diagonals = self.table(split.diagonals.iter().copied())?;
         let [cols, count, long_row] =
             [split.pattern.shape().1, diagonals.len(), split.long_row].map(|count| count as u64);
-        let own = [cols, self.address(diagonals.view())?, count, long_row];
+        let own = [cols, self.address(diagonals.view())?, count, long_row, split.block as u64];
         let words = [&self.pattern(&split.pattern)?[..], &own, &self.slices(slices)?, rest].concat();
         // SAFETY: the contract is the same.
         unsafe { self.primitive(name, split.windows() * WINDOW, &words) }

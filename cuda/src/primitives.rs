@@ -46,7 +46,7 @@ impl Device {
     }
 
     /// The element of a buffer that has only one.
-    pub fn read_one<E: Element>(&self, buffer: &Buffer) -> Result<E> {
+    pub fn read_one<E: Element>(self: &Arc<Self>, buffer: &Buffer) -> Result<E> {
         let mut element = [E::default()];
         self.copy(buffer.view(), ViewMut::of(&mut element)).map(|()| element[0])
     }

@@ -16,7 +16,8 @@ use wollemi_core::tape::{Frame, host};
 use crate::device::Device;
 use crate::fold::{self, Analysis};
 use crate::generate::{StageText, resident_kernel};
-use crate::launch::{Function, Graph, Launch, WARP, WARPS};
+use crate::group::Grouped;
+use crate::launch::{Function, Graph, Launch, WARP, even_blocks};
 use crate::memory::Allocation;
 
 /// From this many rows on, a GPU is full even if each thread takes several.
@@ -68,6 +69,9 @@ pub struct DeviceRunner {
     /// In the order of the stages, but for the resident ones.
     steps: Vec<Step>,
     resident: Option<Resident>,
+    /// For each stage, what it runs on several columns instead. It is empty until there are several.
+    grouped: Vec<Option<Grouped>>,
+    group_room: Allocation,
     partials: Allocation,
     arrivals: Allocation,
     /// The parameters of the launches of a run, and each launch's kernel, blocks and share of those.
@@ -86,6 +90,8 @@ impl DeviceRunner {
             arguments: Vec::new(),
             steps: Vec::new(),
             resident: None,
+            grouped: Vec::new(),
+            group_room: Allocation::new(device, 0, 0)?,
             partials: Allocation::new(device, 0, 0)?,
             arrivals: Allocation::new(device, 0, 0)?,
             words: Vec::new(),
@@ -106,13 +112,12 @@ impl DeviceRunner {
     }
 
     fn prepare(&mut self, stage: &Stage) -> Result<Arguments> {
-        let (rows, mut analysis) = (pass_of(stage).map_or(0, |pass| pass.rows), None);
-        if let Some((kind, fold)) = pass_of(stage).and_then(Pass::fold) {
-            analysis =
-                self.analyses.iter().position(|known| known.layout == fold.layout && known.kind == kind);
+        let (rows, mut analysis) = (stage.pass().map_or(0, |pass| pass.rows), None);
+        if let Some((_, fold)) = stage.pass().and_then(Pass::fold) {
+            analysis = self.analyses.iter().position(|known| known.layout == fold.layout);
             if analysis.is_none() {
                 analysis = Some(self.analyses.len());
-                self.analyses.push(Analysis::new(&self.device, &fold.layout, kind)?);
+                self.analyses.push(Analysis::new(&self.device, &fold.layout)?);
             }
         }
         let text = StageText::new(&self.plan, stage, rows > WIDE_ROWS);
@@ -178,6 +183,17 @@ impl DeviceRunner {
         Ok(Resident { stages, arguments, kernel, blocks })
     }
 
+    /// A small matrix stays in the caches from column to column. One with huge rows is bound by its gathers.
+    fn compile_grouped(&self, stage: usize) -> Result<Option<Grouped>> {
+        let Arguments { rows, analysis: Some(analysis), .. } = self.arguments[stage] else { return Ok(None) };
+        let analysis = &self.analyses[analysis];
+        let is_small = rows <= RESIDENT_ROWS && analysis.layout.pattern().entries() <= RESIDENT_ENTRIES;
+        if is_small || analysis.is_uneven() {
+            return Ok(None);
+        }
+        Grouped::new(&self.device, &self.plan, &self.plan.stages[stage], rows > WIDE_ROWS, analysis)
+    }
+
     /// Makes room for the partial sums and arrivals of this many leagues, and for the folds' results.
     fn reserve(&mut self, columns: usize) -> Result<()> {
         let separate = self.steps.iter().map(|step| step.blocks * self.arguments[step.stage].text.sums);
@@ -185,6 +201,14 @@ impl DeviceRunner {
             separate.chain(self.resident.iter().map(|resident| resident.blocks * resident.sums())).max();
         self.partials.reserve(sums.unwrap_or(0).saturating_mul(columns), size_of::<f64>())?;
         self.arrivals.reserve(columns, size_of::<u32>())?;
+        if columns > 1 {
+            if self.grouped.is_empty() {
+                let stages = (0..self.plan.stages.len()).into_par_iter();
+                self.grouped = stages.map(|stage| self.compile_grouped(stage)).collect::<Result<_>>()?;
+            }
+            let bytes = self.grouped.iter().flatten().map(|grouped| grouped.bytes(columns)).max();
+            self.group_room.reserve(bytes.unwrap_or(0), 1)?;
+        }
         self.analyses.iter_mut().try_for_each(|analysis| analysis.reserve(columns))
     }
 
@@ -208,10 +232,7 @@ impl DeviceRunner {
     fn describe(&self, stage: &Arguments, frame: &Frame, words: &mut Vec<u64>) -> Result<()> {
         words.push(stage.rows as u64);
         for &index in &stage.text.variables {
-            let (view, variable) =
-                (frame.read(index).expect("the frame is checked"), &self.plan.variables[index]);
-            let column_step = if variable.shared { 0 } else { view.stride() * variable.count };
-            words.extend([self.device.address(view)?, view.stride() as u64, column_step as u64]);
+            words.extend(self.device.variable(frame, Some(index))?);
         }
         stage.analysis.map_or(Ok(()), |index| self.analyses[index].describe(&self.device, words))
     }
@@ -249,11 +270,25 @@ impl DeviceRunner {
             }
         }
         let before = |stage: usize| self.steps.partition_point(|step| step.stage < stage);
+        let (arguments, columns) = (&self.arguments[stage], frame.columns());
+        let grouped =
+            self.grouped.get(stage).and_then(Option::as_ref).filter(|grouped| grouped.pays(columns));
+        if let Some((grouped, analysis)) = grouped.zip(arguments.analysis) {
+            for (kernel, blocks) in grouped.first {
+                let start = words.len();
+                words.extend(self.run_words(frame, blocks, 0)?);
+                grouped.describe(&self.device, frame, &self.group_room, words)?;
+                self.analyses[analysis].describe(&self.device, words)?;
+                self.launches.push((kernel, blocks * grouped.groups(columns), start..words.len()));
+            }
+        }
         for step in &self.steps[before(stage)..before(stage + 1)] {
-            let (start, arguments) = (words.len(), &self.arguments[stage]);
+            let start = words.len();
             words.extend(self.run_words(frame, step.blocks, arguments.text.sums)?);
             self.describe(arguments, frame, words)?;
-            self.launches.push((step.kernel, step.blocks * frame.columns(), start..words.len()));
+            words.extend(grouped.iter().flat_map(|grouped| grouped.products(&self.group_room, columns)));
+            let kernel = grouped.map_or(step.kernel, |grouped| grouped.stage);
+            self.launches.push((kernel, step.blocks * columns, start..words.len()));
         }
         Ok(())
     }
@@ -305,18 +340,12 @@ impl Runner for DeviceRunner {
         assert!(Arc::ptr_eq(&self.plan, frame.plan()));
         self.reserve(frame.columns())?;
         let inside = self.resident.as_ref().map_or(0..0, |resident| resident.stages.clone());
-        let cuts = [stages.start, inside.start, inside.end, stages.end]
-            .map(|cut| cut.clamp(stages.start, stages.end));
-        let parts = [0, 1, 2].map(|part| (part == 1, cuts[part]..cuts[part + 1]));
-        // Stages on both sides of the cycle's edge take turns, so the host repeats them.
-        let is_whole = parts.iter().any(|(_, part)| *part == stages);
-        let (outer, inner) = if is_whole { (1, repeats) } else { (repeats, 1) };
         let mut words = std::mem::take(&mut self.words);
-        for (resides, part) in (0..outer).flat_map(|_| parts.clone()).filter(|(_, part)| !part.is_empty()) {
+        for (resides, part, repeats) in parts(stages, repeats, inside) {
             words.clear();
             match &self.resident {
-                Some(resident) if resides => self.run_resident(resident, part, inner, frame, &mut words)?,
-                _ => self.run_separately(part, inner, frame, &mut words)?,
+                Some(resident) if resides => self.run_resident(resident, part, repeats, frame, &mut words)?,
+                _ => self.run_separately(part, repeats, frame, &mut words)?,
             }
         }
         self.words = words;
@@ -331,18 +360,36 @@ impl Resident {
     }
 }
 
-fn pass_of(stage: &Stage) -> Option<&Pass> {
-    if let Work::Pass(pass) = &stage.work { Some(pass) } else { None }
+impl Device {
+    /// A `Variable` of `pass.cuh`, which is null if there is none or the frame lacks it.
+    pub fn variable(&self, frame: &Frame, index: Option<usize>) -> Result<[u64; 3]> {
+        let Some((index, view)) = index.and_then(|index| Some((index, frame.read(index)?))) else {
+            return Ok([0; 3]);
+        };
+        let variable = &frame.plan().variables[index];
+        let column_step = if variable.shared { 0 } else { view.stride() * variable.count };
+        Ok([self.address(view)?, view.stride() as u64, column_step as u64])
+    }
 }
 
-/// At most `most` blocks, and so many that all their warps take equally many turns.
-fn even_blocks(tiles: usize, most: usize) -> usize {
-    let wanted = tiles.div_ceil(WARPS).max(1);
-    wanted.div_ceil(wanted.div_ceil(most))
+/// Cuts a run at the edges of `inside`. Each part comes with whether it lies inside, and with its repeats.
+pub fn parts(
+    stages: Range<usize>,
+    repeats: usize,
+    inside: Range<usize>,
+) -> impl Iterator<Item = (bool, Range<usize>, usize)> {
+    let cuts =
+        [stages.start, inside.start, inside.end, stages.end].map(|cut| cut.clamp(stages.start, stages.end));
+    let parts = [0, 1, 2].map(|part| (part == 1, cuts[part]..cuts[part + 1]));
+    // Stages on both sides of an edge take turns, so the host repeats them.
+    let is_whole = parts.iter().any(|(_, part)| *part == stages);
+    let (outer, inner) = if is_whole { (1, repeats) } else { (repeats, 1) };
+    let all = (0..outer).flat_map(move |_| parts.clone());
+    all.filter(|(_, part)| !part.is_empty()).map(move |(is_inside, part)| (is_inside, part, inner))
 }
 
 /// The section that is iterated.
-fn cycle(plan: &Plan) -> Option<Range<usize>> {
+pub fn cycle(plan: &Plan) -> Option<Range<usize>> {
     plan.sections
         .iter()
         .find(|&stages| plan.stages[stages.clone()].iter().any(|stage| stage.ends_step))
@@ -355,11 +402,11 @@ fn resident_texts(plan: &Plan, stages: Range<usize>) -> Option<(Vec<StageText>, 
     const WORDS: (usize, usize, usize) = (17, 3, 11);
     let (mut texts, mut rows, mut order, mut words) = (Vec::new(), Vec::new(), Vec::new(), WORDS.2);
     for stage in &plan.stages[stages] {
-        let layout = pass_of(stage).and_then(Pass::fold).map(|(_, fold)| &fold.layout);
+        let layout = stage.pass().and_then(Pass::fold).map(|(_, fold)| &fold.layout);
         if matches!(stage.work, Work::Call(_) | Work::Launch(_)) {
             return None;
         }
-        let (text, length) = (StageText::new(plan, stage, false), pass_of(stage).map(|pass| pass.rows));
+        let (text, length) = (StageText::new(plan, stage, false), stage.pass().map(|pass| pass.rows));
         order.push(texts.iter().zip(&rows).position(|known| known == (&text, &length)).unwrap_or_else(
             || {
                 words += if layout.is_some() { WORDS.0 } else { 1 } + WORDS.1 * text.variables.len();

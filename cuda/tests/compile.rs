@@ -11,14 +11,15 @@ use wollemi_core::buffer::Buffer;
 use wollemi_core::executor::{Allocator, Exec, Executor, Primitives, Runner};
 use wollemi_core::inverse::Inverter;
 use wollemi_core::kernel::{Builtin, Kernel, League, Parameter};
-use wollemi_core::matrix::{Csr, Dense, Pattern};
+use wollemi_core::matrix::{Batch, Csr, Dense, Pattern};
 use wollemi_core::methods::{self, Cg, Gmres, Idr, Shadow};
-use wollemi_core::operator::Apply;
-use wollemi_core::packing::Packer;
+use wollemi_core::operator::{Apply, LinOp};
+use wollemi_core::packing::{Packer, Storage};
 use wollemi_core::precond::Jacobi;
 use wollemi_core::scalar::{C32, C64, Kind, Scalar};
 use wollemi_core::solver::{Configure, Precision};
 use wollemi_core::sweep::Sweeper;
+use wollemi_core::tape::Tape;
 use wollemi_core::tape::plan::Plan;
 use wollemi_cuda::CudaSource;
 use wollemi_omp::Omp;
@@ -83,7 +84,7 @@ impl Executor for Witness {
     fn compile(&self, plan: &Arc<Plan>) -> Result<Box<dyn Runner>> {
         let hot = hot_sources(plan);
         for source in wollemi_cuda::sources(plan) {
-            let is_hot = hot.contains(&source) || source.contains("run_resident");
+            let is_hot = hot.contains(&source) || source.contains("run_resident") || source.contains("Kept<");
             *self.sources.lock().unwrap().entry(source).or_default() |= is_hot;
         }
         self.host.compile(plan)
@@ -154,6 +155,41 @@ fn every_pass<T: Scalar>() -> Result<(), Failed> {
     assert!(sources.iter().any(|(source, _)| source.contains("run_resident")));
     let mut new = sources.into_iter().filter(|source| CLAIMED.lock().unwrap().insert(source.clone()));
     new.try_for_each(|(source, is_hot)| check(&source, if is_hot { 0 } else { SPILL }))
+}
+
+/// Blocks of each size, and each layout for a group of columns.
+fn blocks_and_groups<T: Scalar>() -> Result<(), Failed> {
+    let (exec, ring) = (Omp::new(), Vec::from_iter((0..ROWS).chain([0])));
+    let a = chain::<T>(&exec, &ring)?;
+    let forms = [Storage::Csr, Storage::MirroredDiagonalsAndSlices, Storage::Slices];
+    forms.into_iter().chain((2..=5).map(Storage::Blocks)).try_for_each(|form| {
+        let tape = Tape::new(&exec);
+        let (x, y, packed) = (tape.input(T::KIND, ROWS), tape.output(T::KIND, ROWS), a.pack_as(form)?);
+        let sum = tape.number(T::KIND);
+        tape.section(|| {
+            let product = packed.record(x);
+            y.set(product);
+            sum.set(x.dot(product));
+        });
+        let plan = tape.finish()?.plan;
+        let [_, alone] = wollemi_cuda::stage_sources(&plan, &plan.stages[0]);
+        let sources = wollemi_cuda::group_sources(&plan, &plan.stages[0]);
+        assert_eq!(sources.len(), 2);
+        sources.iter().chain([&alone]).try_for_each(|source| check(source, 0))
+    })
+}
+
+fn batches<T: Scalar>() -> Result<(), Failed> {
+    let sources = sources_of(|exec| {
+        let pattern = Csr::<T>::identity(exec, 100)?;
+        let batch = Batch::new(&pattern, &Dense::zeros(exec, (100, 2))?)?;
+        let methods =
+            methods::all().into_iter().filter(|it| ["cg", "bicgstab", "gmres"].contains(&it.name()));
+        methods.into_iter().try_for_each(|method| method.precond(Jacobi).build(&batch).map(drop))
+    })?;
+    assert_eq!(sources.keys().filter(|source| source.contains("Kept<")).count(), 3);
+    let mut own = sources.iter().filter(|(source, _)| source.contains("solo.cuh"));
+    own.try_for_each(|(source, &is_hot)| check(source, if is_hot { 0 } else { SPILL }))
 }
 
 fn check(source: &str, allowed: usize) -> Result<(), Failed> {
@@ -228,6 +264,14 @@ fn main() {
         Trial::test("every_pass::f64", every_pass::<f64>),
         Trial::test("every_pass::c32", every_pass::<C32>),
         Trial::test("every_pass::c64", every_pass::<C64>),
+        Trial::test("blocks_and_groups::f32", blocks_and_groups::<f32>),
+        Trial::test("blocks_and_groups::f64", blocks_and_groups::<f64>),
+        Trial::test("blocks_and_groups::c32", blocks_and_groups::<C32>),
+        Trial::test("blocks_and_groups::c64", blocks_and_groups::<C64>),
+        Trial::test("batches::f32", batches::<f32>),
+        Trial::test("batches::f64", batches::<f64>),
+        Trial::test("batches::c32", batches::<C32>),
+        Trial::test("batches::c64", batches::<C64>),
         Trial::test("a_long_projection", a_long_projection),
         Trial::test("sweeps", sweeps),
         Trial::test("approximate_inverses", approximate_inverses),

@@ -1,12 +1,14 @@
 //! The multi-core executor, on rayon and SIMD.
 
 mod crew;
+mod disjoint;
 mod fold;
 mod lower;
 mod memory;
 mod packed;
 mod primitives;
 mod simd;
+mod stages;
 mod sweep;
 mod tape;
 mod tile;

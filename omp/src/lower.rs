@@ -33,6 +33,10 @@ pub enum Target {
 
 pub struct Lowered {
     pub tile_rows: usize,
+    /// The rows that the fold produces at once: a tile, or a window of blocks.
+    pub stretch_rows: usize,
+    /// The bytes of their results.
+    pub stretch_bytes: usize,
     /// Bytes by which reads of vectors are announced.
     pub ahead: usize,
     pub targets: Vec<Target>,
@@ -64,11 +68,15 @@ impl Lowered {
         let layout = pass.fold().map(|(_, fold)| &fold.layout);
         let cost_before =
             |row| layout.map_or(0, |layout| fold::cost_before(layout.pattern(), row)) + streams * row;
+        let window = match layout {
+            Some(Layout::Packed(arrangement)) => arrangement.packing.split.window_rows(),
+            _ => WINDOW,
+        };
         // Passes of one length are cut alike, so that each thread keeps its rows.
         let size = (pass.rows / FEW_CHUNKS)
             .clamp(1, LONG_CHUNK)
             .max(pass.rows.div_ceil(MAX_CHUNKS))
-            .next_multiple_of(WINDOW);
+            .next_multiple_of(window);
         let cost = cost_before(pass.rows);
         let (chunks, analysis) = match layout {
             None | Some(Layout::Packed(_)) => {
@@ -81,7 +89,21 @@ impl Lowered {
         };
         let ahead = if pass.rows <= CACHED_ROWS { 0 } else { TILE_BYTES };
         let tile_rows = TILE_BYTES / pass.ops.iter().map(|(kind, _)| kind.size()).max().unwrap_or(1);
-        Self { ahead, tile_rows, targets, scratch_tiles, sum_positions, sums, chunks, analysis, cost }
+        let stretch_rows = if window > WINDOW { window } else { tile_rows };
+        let stretch_bytes = pass.fold().map_or(0, |(kind, _)| stretch_rows * kind.size());
+        Self {
+            ahead,
+            tile_rows,
+            stretch_rows,
+            stretch_bytes,
+            targets,
+            scratch_tiles,
+            sum_positions,
+            sums,
+            chunks,
+            analysis,
+            cost,
+        }
     }
 }
 

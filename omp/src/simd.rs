@@ -45,9 +45,7 @@ unsafe fn load<T: Copy>(from: *const T, at: usize) -> [T; LANES] {
 /// not foresee.
 #[inline(always)]
 fn announce<T>(operand: *const T, at: usize, ahead: usize) {
-    for line in 0..(LANES * size_of::<T>()).div_ceil(64) {
-        prefetch_line(operand.wrapping_add(at).wrapping_byte_add(ahead + 64 * line));
-    }
+    prefetch_at::<T, LANES>(operand.wrapping_add(at).wrapping_byte_add(ahead));
 }
 
 /// `out[i] = f(operands[..][i])`
@@ -148,7 +146,13 @@ pub fn prefetch_line<T>(element: *const T) {
 /// Asks for the block that lies `ahead` elements after this one.
 #[inline(always)]
 pub fn prefetch<T, const N: usize>(block: &[T; N], ahead: usize) {
-    for line in 0..size_of_val(block).div_ceil(64) {
-        prefetch_line(block.as_ptr().wrapping_add(ahead).wrapping_byte_add(64 * line));
+    prefetch_at::<T, N>(block.as_ptr().wrapping_add(ahead));
+}
+
+/// Asks for `N` elements, which need not exist.
+#[inline(always)]
+pub fn prefetch_at<T, const N: usize>(first: *const T) {
+    for line in 0..(N * size_of::<T>()).div_ceil(64) {
+        prefetch_line(first.wrapping_byte_add(64 * line));
     }
 }

@@ -1,5 +1,6 @@
 //! Runs the operations of a pass on one chunk of rows, a tile at a time.
 
+use std::array::from_fn;
 use std::ops::Range;
 use std::slice::{from_raw_parts, from_raw_parts_mut};
 
@@ -13,7 +14,7 @@ use wollemi_core::with_scalar;
 
 use crate::fold::{Piece, Rows};
 use crate::lower::{Lowered, TILE_BYTES, Target};
-use crate::packed::Product;
+use crate::packed::{GROUP, Product};
 use crate::simd::{Extent, dot, largest, map, vectorized};
 
 /// Where a variable's vectors lie during a run.
@@ -36,12 +37,21 @@ pub struct Scratch {
     tiles: Vec<TileRoom>,
     /// The address of each register.
     registers: Vec<usize>,
+    /// A stretch of the product for each column of a group.
+    products: Vec<TileRoom>,
 }
 
 impl Scratch {
-    pub fn new(tiles: usize, registers: usize) -> Self {
-        // The spare registers keep two workers' lists off one cache line.
-        Self { tiles: vec![TileRoom([0; TILE_BYTES]); tiles], registers: vec![0; registers + 16] }
+    /// Enough for all these passes.
+    pub fn new<'a>(passes: impl Iterator<Item = &'a Lowered> + Clone) -> Self {
+        let most = |size: fn(&Lowered) -> usize| passes.clone().map(size).max().unwrap_or(0);
+        let room = |tiles| vec![TileRoom([0; TILE_BYTES]); tiles];
+        Self {
+            tiles: room(most(|pass| pass.scratch_tiles)),
+            // The spare registers keep two workers' lists off one cache line.
+            registers: vec![0; most(|pass| pass.targets.len()) + 16],
+            products: room(most(|pass| GROUP * pass.stretch_bytes).div_ceil(TILE_BYTES)),
+        }
     }
 }
 
@@ -74,8 +84,42 @@ impl Column<'_> {
         }
     }
 
-    /// Runs the pass on at most a tile of rows, and adds to the chunk's partial sums.
-    pub unsafe fn tile(&self, rows: Range<usize>, scratch: &mut Scratch, sums: &mut [C64]) {
+    /// Runs the pass on at most a stretch of rows for a group of columns, and adds to the chunk's partial
+    /// sums, which `sums` has for each column in turn.
+    pub unsafe fn stretch<const G: usize>(
+        group: &[Self; G],
+        rows: Range<usize>,
+        scratch: &mut Scratch,
+        sums: &mut [C64],
+    ) {
+        let (Self { pass, lowered, .. }, room) =
+            (&group[0], scratch.products.as_mut_ptr().expose_provenance());
+        let is_early = G > 1 || lowered.stretch_rows != lowered.tile_rows;
+        let (early, rooms) =
+            (pass.fold().filter(|_| is_early), from_fn(|g| room + g * lowered.stretch_bytes));
+        // SAFETY: the contract is the same, and the scratch has room for these results.
+        unsafe {
+            if let Some((kind, fold)) = early {
+                with_scalar!(kind, T => Self::fold::<T, G>(group, fold, &rows, rooms.map(pointer)));
+            }
+            for (g, column) in group.iter().enumerate() {
+                for start in rows.clone().step_by(lowered.tile_rows) {
+                    let folded = early.map(|(kind, _)| rooms[g] + (start - rows.start) * kind.size());
+                    let rows = start..rows.end.min(start + lowered.tile_rows);
+                    column.tile(rows, folded, scratch, &mut sums[g * lowered.sums..]);
+                }
+            }
+        }
+    }
+
+    /// `folded` is the address of the fold's result, if that is known already.
+    unsafe fn tile(
+        &self,
+        rows: Range<usize>,
+        folded: Option<usize>,
+        scratch: &mut Scratch,
+        sums: &mut [C64],
+    ) {
         for (i, (kind, op)) in self.pass.ops.iter().enumerate() {
             let out = match (self.lowered.targets[i], op) {
                 (Target::Scratch(tile), _) => scratch.tiles[tile..].as_mut_ptr().expose_provenance(),
@@ -88,6 +132,8 @@ impl Column<'_> {
             let is_in_place = match *op {
                 Op::Load(_) => self.lowered.targets[i] == Target::InPlace,
                 Op::Store(_, register) => scratch.registers[register] == out,
+                // The store that may follow then copies it.
+                Op::Fold(_) => folded.inspect(|&folded| scratch.registers[i] = folded).is_some(),
                 _ => false,
             };
             if is_in_place {
@@ -132,8 +178,7 @@ impl Column<'_> {
         // SAFETY: every pointer has `len` rows of its kind, as `tile` has argued.
         unsafe {
             match *op {
-                Op::Fold(ref fold) if self.has_complex_values(fold) => self.fold::<T, T>(fold, rows, out),
-                Op::Fold(ref fold) => self.fold::<T::Real, T>(fold, rows, out),
+                Op::Fold(ref fold) => Self::fold(std::array::from_ref(self), fold, rows, [out]),
                 Op::Load(place) => copy(pointer::<T>(self.place(place)).add(rows.start), out, len),
                 Op::Store(_, a) => copy(register(a), out, len),
                 Op::Fill(value) => from_raw_parts_mut(out, len).fill(number(value)),
@@ -211,23 +256,42 @@ impl Column<'_> {
     }
 
     #[inline(never)]
-    unsafe fn fold<V: Scalar, T: Scalar>(&self, fold: &RowFold, rows: &Range<usize>, out: *mut T) {
+    unsafe fn fold<T: Scalar, const G: usize>(
+        group: &[Self; G],
+        fold: &RowFold,
+        rows: &Range<usize>,
+        out: [*mut T; G],
+    ) {
+        // SAFETY: the contract is the same, and each result has room for the rows.
+        unsafe {
+            let out = out.map(|out| from_raw_parts_mut(out, rows.len()));
+            match group[0].has_complex_values(fold) {
+                true => Self::produce::<T, T, G>(group, fold, rows.start, out),
+                false => Self::produce::<T::Real, T, G>(group, fold, rows.start, out),
+            }
+        }
+    }
+
+    unsafe fn produce<V: Scalar, T: Scalar, const G: usize>(
+        group: &[Self; G],
+        fold: &RowFold,
+        first: usize,
+        out: [&mut [T]; G],
+    ) {
         // SAFETY: the variables have these kinds, and the pass writes none of them.
         unsafe {
-            let out = from_raw_parts_mut(out, rows.len());
             let Layout::Packed(arrangement) = &fold.layout else {
-                return self.rows::<V, T>(fold).produce(
-                    self.arch,
-                    rows.start,
-                    out,
-                    &self.lowered.analysis,
-                    self.piece_sums,
-                );
+                return group.iter().zip(out).for_each(|(it, out)| {
+                    it.rows::<V, T>(fold).produce(it.arch, first, out, &it.lowered.analysis, it.piece_sums);
+                });
             };
-            let [x, long_rows] =
-                [fold.source, fold.long_rows].map(|it| it.map_or(&[][..], |it| self.whole(it)));
-            Product::<V, T>::new(arrangement, self.whole(fold.values), x, long_rows)
-                .produce(self.arch, rows.start, out);
+            let [x, long_rows] = [fold.source, fold.long_rows]
+                .map(|it| from_fn(|g| it.map_or(&[][..], |it| group[g].whole(it))));
+            Product::<V, T, G>::new(arrangement, group[0].whole(fold.values), x, long_rows).produce(
+                group[0].arch,
+                first,
+                out,
+            );
         }
     }
 

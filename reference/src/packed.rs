@@ -21,18 +21,21 @@ pub fn product<T: Scalar>(arrangement: &Arrangement, values: &[T], x: &[T], long
     let (value_starts, index_starts) =
         (slices.value_starts.host::<usize>(), slices.index_starts.host::<usize>());
     for (position, &local) in bytemuck::cast_slice::<u32, u8>(slices.order.host()).iter().enumerate() {
-        let (slice, lane) = (position / SLICE, position % SLICE);
+        let (slice, lane, block) = (position / SLICE, position % SLICE, split.block);
         let (window, width) = (slice / SLICES_PER_WINDOW, value_starts[slice + 1] - value_starts[slice]);
         let index = |slot: usize| slices.indices.host::<u32>()[(index_starts[slice] + slot) * SLICE + lane];
-        let Some(y) = y.get_mut(window * WINDOW + usize::from(local)) else { continue };
         for slot in 0..width {
             let column = if index_starts[slice + 1] - index_starts[slice] < width {
                 split.base(window).wrapping_add_signed(((index(slot / 2) >> (slot % 2 * 16)) as i16).into())
             } else {
                 index(slot) as usize
             };
-            *y +=
-                term(values[arrangement.slices_start + (value_starts[slice] + slot) * SLICE + lane], column);
+            let values =
+                &values[arrangement.slices_start + (value_starts[slice] + slot) * split.slot_values()..];
+            let first_row = (window * WINDOW + usize::from(local)) * block;
+            for (i, row) in (first_row..rows.min(first_row + block)).enumerate() {
+                (0..block).for_each(|j| y[row] += term(values[(j * block + i) * SLICE + lane], column + j));
+            }
         }
     }
 

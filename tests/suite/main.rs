@@ -52,6 +52,7 @@ fn main() -> std::process::ExitCode {
         solvers::null_spaces::TESTS,
         solvers::shifts::TESTS,
         solvers::columns::TESTS,
+        solvers::batches::TESTS,
         solvers::stopping::TESTS,
         solvers::failures::TESTS,
         solvers::scaling::TESTS,

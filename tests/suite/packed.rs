@@ -1,5 +1,7 @@
 //! The storage that `Csr::pack` chooses, and the products with each.
 
+use wollemi::Storage;
+
 use crate::products::check_products;
 use crate::solvers::repeatability::assert_same_in_every_pool;
 use crate::support::*;
@@ -11,6 +13,9 @@ tests![
     slices_of_odd_and_even_widths,
     narrow_and_wide_slices_side_by_side,
     indices_at_the_limit_of_sixteen_bits,
+    blocks_of_each_size,
+    blocks_with_gaps_and_long_rows,
+    blocks_only_where_they_pay,
     long_rows,
     arrow,
     rectangles,
@@ -22,6 +27,7 @@ tests![
     a_packed_matrix_keeps_its_values,
     padding_does_not_pass_on_nan,
     large_matrix_of_each_form,
+    large_groups_of_columns_have_the_bits_of_single_ones,
     large_products_for_any_number_of_threads,
 ];
 
@@ -106,6 +112,53 @@ fn indices_at_the_limit_of_sixteen_bits<T: Scalar>(exec: &Exec) -> Result<()> {
     Ok(())
 }
 
+fn blocks_of_each_size<T: Scalar>(exec: &Exec) -> Result<()> {
+    let mut draw = Draw::whole(T::KIND, 10);
+    for size in 2..=5 {
+        let window = 256 * size;
+        for shape in
+            [(2 * window, 2 * window), (2 * window + 1, 2 * window - 1), (window - 1, 3 * window + 1)]
+        {
+            let model = blocks(shape, size, 1..3).filled(&mut draw);
+            assert_eq!(check::<T>(exec, &model, &mut draw)?, "blocks", "{size} in {shape:?}");
+            let (matrix, dense) = (model.csr::<T>(exec)?, model.entries.len() * size_of::<T>());
+            assert_eq!(
+                matrix.pack()?.bytes(),
+                matrix.pack_as(Storage::Blocks(size))?.bytes(),
+                "the size is found"
+            );
+            assert!(matrix.pack()?.bytes() < dense * 3 / 2, "{size} in {shape:?}");
+        }
+    }
+    Ok(())
+}
+
+/// Fixed unknowns and zeros that were dropped leave gaps, and constraints make long rows.
+fn blocks_with_gaps_and_long_rows<T: Scalar>(exec: &Exec) -> Result<()> {
+    let (mut pattern, mut rng) = (blocks((2 * ROWS, 2 * ROWS), 3, 4..6), fastrand::Rng::with_seed(11));
+    pattern.entries.retain(|&(i, _, _)| i % 50 != 7 && rng.usize(..20) > 0);
+    for rows in [&[][..], &[0], &[767, 768], &[1000, 1001, 2 * ROWS - 1]] {
+        assert_eq!(storage::<T>(exec, &pattern.with_rows(rows, 400))?, "blocks", "{rows:?}");
+    }
+    Ok(())
+}
+
+fn blocks_only_where_they_pay<T: Scalar>(exec: &Exec) -> Result<()> {
+    let grid = Model::new((ROWS, ROWS), []).with(
+        full_band(ROWS / 2, 3)
+            .entries
+            .iter()
+            .flat_map(|&(i, j, _)| [(0, 0), (0, 1), (1, 0), (1, 1)].map(|(k, l)| (2 * i + k, 2 * j + l))),
+    );
+    assert_eq!(storage::<T>(exec, &grid)?, "diagonals");
+    // Each row is made of whole runs, but its neighbours' lie elsewhere.
+    let runs = mesh((ROWS, ROWS / 3), 4..5, |_| ROWS).entries;
+    let runs = Model::new((ROWS, ROWS), [])
+        .with(runs.iter().flat_map(|&(i, j, _)| (0..3).map(move |k| (i, 3 * j + k))));
+    assert_eq!(storage::<T>(exec, &runs)?, "slices");
+    Ok(())
+}
+
 fn long_rows<T: Scalar>(exec: &Exec) -> Result<()> {
     let (band, mesh) = (full_band(ROWS, 6), mesh((ROWS, ROWS), 10..16, |_| NEAR));
     for rows in [&[0][..], &[500], &[256, 257, 300, 511], &[255, 256], &[3, 1024, ROWS - 1]] {
@@ -181,6 +234,7 @@ fn packing_saves_bytes<T: Scalar>(exec: &Exec) -> Result<()> {
         let bound = match name {
             "mirrored diagonals" => values * 2 / 3,
             "diagonals" => values * 11 / 10,
+            "blocks" => values * 5 / 4,
             // With values this large, the padding of slices outweighs their indices.
             "slices" if size_of::<T>() > 8 => continue,
             _ => values + 4 * model.entries.len() + 8 * 5001,
@@ -226,6 +280,39 @@ fn large_matrix_of_each_form<T: Scalar>(exec: &Exec) -> Result<()> {
         let a = Operator::new(model.csr::<T>(exec)?.pack()?);
         assert_eq!(a.name(), name);
         assert_same(&image(&a, &x)?, &model.times(&x), name);
+    }
+    Ok(())
+}
+
+/// Eleven columns make whole groups and a part of one on every executor.
+fn large_groups_of_columns_have_the_bits_of_single_ones<T: Scalar>(exec: &Exec) -> Result<()> {
+    // A host shares the rows of so many among its threads, and a GPU of fewer would not group the columns.
+    let n = if !exec.is_host() {
+        WIDE
+    } else if exec.fuses() {
+        THREADED
+    } else {
+        ROWS
+    };
+    let (mut draw, columns) = (Draw::fractions(T::KIND, 12), 11);
+    let x = draw.values(n * columns);
+    // Nor would it for a matrix with shorter rows.
+    let half = if exec.is_host() { 2 } else { 10 };
+    let mirrored = full_band(n, half).with([(0, n - 1)]).filled(&mut draw).mirrored(|a| a.conj());
+    let [long, blocks, slices] = [
+        full_band(n, half / 2).with_rows(&[0, n - 1], 1000),
+        blocks((n, n), 3, 4..5),
+        mesh((n, n), 10..13, |_| NEAR),
+    ]
+    .map(|pattern| pattern.filled(&mut draw));
+    let packed = [&mirrored, &blocks, &slices, &long].map(|it| it.csr::<T>(exec)?.pack().map(Operator::new));
+    for a in packed.into_iter().chain([long.csr(exec).map(Operator::new)]) {
+        let (a, mut y) = (a?, rubbish(exec, (n, columns))?);
+        a.apply(&dense(exec, (n, columns), &x)?, &mut y)?;
+        let y = read(&y)?;
+        for j in [0, 3, 7, 10] {
+            assert_same(column(&y, n, j), &image(&a, column(&x, n, j))?, format_args!("column {j} of {a:?}"));
+        }
     }
     Ok(())
 }

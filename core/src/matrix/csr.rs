@@ -154,13 +154,18 @@ impl<T: Scalar> Csr<T> {
     /// Replaces the values, given row by row with the columns rising, as [`values`](Self::values)
     /// has them. Solvers keep the old ones until their `update`.
     pub fn set_values(&mut self, values: &[T]) -> Result<()> {
+        self.require_known_order()?;
+        let exec = self.exec.clone();
+        self.refill(values.len(), |_, buffer| exec.copy(View::of(values), buffer.view_mut()))
+    }
+
+    pub(super) fn require_known_order(&self) -> Result<()> {
         require!(
             !self.reordered,
             "this matrix's raw arrays had to be sorted, so new values could land in the wrong places; \
              pass sorted arrays to `from_raw`, or build a new matrix, which `update` accepts too"
         );
-        let exec = self.exec.clone();
-        self.refill(values.len(), |_, buffer| exec.copy(View::of(values), buffer.view_mut()))
+        Ok(())
     }
 
     /// Has `fill` overwrite the values from so many given ones, in place if nobody else holds them.

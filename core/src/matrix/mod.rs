@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod assemble;
+mod batch;
 mod bsr;
 mod cast;
 mod combination;
@@ -16,6 +17,7 @@ mod selection;
 mod transposition;
 mod unsorted;
 
+pub use batch::Batch;
 pub use bsr::{BlockOrder, Bsr};
 pub use combination::Combination;
 pub use coo::Coo;

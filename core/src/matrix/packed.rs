@@ -12,13 +12,15 @@ use crate::scalar::Scalar;
 use crate::tape::{Cache, SharedCache, Vector};
 
 /// A matrix in the [storage](crate::packing) that suits its pattern, for many plain products.
-/// A solver packs its matrix by itself.
+/// A solver packs its matrix by itself, but keeps a form that was [chosen by name](Csr::pack_as).
 ///
 /// NaN in x reaches only the rows that have an entry in its column, and may not pass a stored zero.
 #[derive(Clone)]
 pub struct Packed<T> {
     matrix: Csr<T>,
     stored: Stored,
+    /// The form that the user has chosen, and its analysis.
+    pub(crate) chosen: Option<(Storage, Option<Arc<Packing>>)>,
     cache: SharedCache,
 }
 
@@ -36,7 +38,8 @@ impl<T: Scalar> Csr<T> {
     ///
     /// It is an error if the form cannot hold the matrix, or would take many times its memory.
     pub fn pack_as(&self, storage: Storage) -> Result<Packed<T>> {
-        self.store(storage.packing(self)?, storage.is_mirrored())
+        let packing = storage.packing(self)?;
+        Ok(Packed { chosen: Some((storage, packing.clone())), ..self.store(packing, storage.is_mirrored())? })
     }
 
     fn store(&self, packing: Option<Arc<Packing>>, hermitian: bool) -> Result<Packed<T>> {
@@ -46,7 +49,7 @@ impl<T: Scalar> Csr<T> {
             None => Stored::plain(self.pattern(), self.buffer()),
             Some(packing) => Stored::packed(self.executor(), (&packing, shortcuts), values, T::KIND, cache)?,
         };
-        Ok(Packed { matrix: self.clone(), stored, cache: SharedCache::default() })
+        Ok(Packed { matrix: self.clone(), stored, chosen: None, cache: SharedCache::default() })
     }
 }
 
@@ -81,6 +84,10 @@ impl<T: Scalar> LinOp<T> for Packed<T> {
 
     fn matrix(&self) -> Option<&Csr<T>> {
         Some(&self.matrix)
+    }
+
+    fn packed(&self) -> Option<&Self> {
+        Some(self)
     }
 
     fn cache(&self) -> Option<&SharedCache> {

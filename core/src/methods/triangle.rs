@@ -26,10 +26,9 @@ impl<'t> UpperTriangle<'t> {
     pub fn solve(self, g: Array<'t>, size: Number<'t>) {
         let at = |row, column| self.entries.at(position(row, column));
         self.tape.for_each(0, size, |back| {
-            let column = size - back - 1;
-            let y = g.at(column) / at(column, column);
-            g.set(column, y);
-            self.tape.for_each(0, column, |row| g.subtract(row, at(row, column) * y));
+            let row = size - back - 1;
+            let rest = g.at(row).fold(row + 1, size, |rest, column| rest - at(row, column) * g.at(column));
+            g.set(row, rest / at(row, row));
         });
     }
 }

@@ -18,7 +18,7 @@ pub(crate) use surrogate::substitute;
 
 use crate::error::require;
 use crate::executor::Exec;
-use crate::matrix::{Csr, DenseMut, DenseRef};
+use crate::matrix::{Batch, Csr, DenseMut, DenseRef, Packed};
 use crate::precond::{InverseDiagonal, Tunable};
 use crate::scalar::{C64, Kind, Scalar};
 use crate::solver::Notes;
@@ -57,6 +57,16 @@ pub trait LinOp<T: Scalar>: Send + Sync {
 
     /// Its entries, if they are known.
     fn matrix(&self) -> Option<&Csr<T>> {
+        None
+    }
+
+    /// Itself, if it is a packed matrix.
+    fn packed(&self) -> Option<&Packed<T>> {
+        None
+    }
+
+    /// Its entries, if they are known and differ from column to column.
+    fn batch(&self) -> Option<&Batch<T>> {
         None
     }
 
@@ -125,6 +135,7 @@ pub trait Apply<T: Scalar>: LinOp<T> {
         let run = |cache: &mut Cache| {
             let (program, bindings) =
                 cache.product(exec, 2 * usize::from(has_alpha) + usize::from(has_beta), record)?;
+            bindings.check_columns(x.shape().1)?;
             program.set_columns(x.shape().1)?;
             if has_alpha || has_beta {
                 let numbers = [C64::default(), alpha.to_complex(), beta.to_complex()];
@@ -236,6 +247,14 @@ impl<T: Scalar> LinOp<T> for Operator<T> {
 
     fn matrix(&self) -> Option<&Csr<T>> {
         self.inner.matrix()
+    }
+
+    fn packed(&self) -> Option<&Packed<T>> {
+        self.inner.packed()
+    }
+
+    fn batch(&self) -> Option<&Batch<T>> {
+        self.inner.batch()
     }
 
     fn is_identity(&self) -> bool {

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
+use super::lines::{Lines, TASK};
 use super::{Arrangement, SLICE, SLICES_PER_WINDOW, Scaled, Slices, Split, WINDOW};
 use crate::buffer::Buffer;
 use crate::matrix::Pattern;
@@ -11,62 +12,6 @@ use crate::scalar::Scalar;
 use crate::with_scalar;
 
 type Tasks<'a> = Vec<Box<dyn FnOnce() + Send + 'a>>;
-
-/// The entries that are worth a task.
-const TASK: usize = 1 << 16;
-
-/// A split with its arrays at hand.
-#[derive(Clone, Copy)]
-struct Rows<'a> {
-    split: &'a Split,
-    offsets: &'a [usize],
-    columns: &'a [u32],
-}
-
-impl<'a> Rows<'a> {
-    fn new(split: &'a Split) -> Self {
-        Self { split, offsets: split.pattern.offsets().host(), columns: split.pattern.columns().host() }
-    }
-
-    fn groups(self) -> impl Iterator<Item = Range<usize>> {
-        let windows = self.split.windows();
-        let size = (TASK * windows / self.columns.len()).max(1);
-        (0..windows).step_by(size).map(move |first| first..windows.min(first + size))
-    }
-
-    /// A row past the end is empty.
-    fn entries(self, row: usize) -> Range<usize> {
-        if row + 1 < self.offsets.len() { self.offsets[row]..self.offsets[row + 1] } else { 0..0 }
-    }
-
-    fn is_long(self, row: usize) -> bool {
-        self.entries(row).len() > self.split.long_row
-    }
-
-    /// Visits the entries on diagonals, with the number of each one's, and the entries for the slices.
-    #[inline(always)]
-    fn walk(self, row: usize, mut on_diagonal: impl FnMut(usize, usize), mut in_slice: impl FnMut(usize)) {
-        let (diagonals, is_long, mut next) = (&self.split.diagonals[..], self.is_long(row), 0);
-        let (Range { start, end }, offset) =
-            (self.entries(row), |column: &u32| *column as isize - row as isize);
-        // Most rows of a stencil have an entry on every diagonal, which takes no branch to see.
-        let pairs = self.columns[start..end].iter().map(offset).zip(diagonals);
-        if end - start == diagonals.len() && pairs.fold(true, |is_full, (a, &b)| is_full & (a == b)) {
-            return (start..end).enumerate().for_each(|(diagonal, entry)| on_diagonal(diagonal, entry));
-        }
-        for (entry, offset) in (start..).zip(self.columns[start..end].iter().map(offset)) {
-            while diagonals.get(next).is_some_and(|&diagonal| diagonal < offset) {
-                next += 1;
-            }
-            if diagonals.get(next) == Some(&offset) {
-                on_diagonal(next, entry);
-                next += 1;
-            } else if !is_long {
-                in_slice(entry);
-            }
-        }
-    }
-}
 
 /// Splits off the first part of an array.
 pub fn take<'a, E>(rest: &mut &'a mut [E], len: usize) -> &'a mut [E] {
@@ -77,14 +22,15 @@ fn slices_of(windows: &Range<usize>) -> Range<usize> {
     windows.start * SLICES_PER_WINDOW..windows.end * SLICES_PER_WINDOW
 }
 
-/// The lanes of a slice, each with its row.
-fn rows_of(order: &[u8], slice: usize) -> impl Iterator<Item = (usize, usize)> {
+/// The lanes of a slice, each with its line.
+fn lines_of(order: &[u8], slice: usize) -> impl Iterator<Item = (usize, usize)> {
     let first = slice / SLICES_PER_WINDOW * WINDOW;
-    order[slice * SLICE..][..SLICE].iter().map(move |&row| first + usize::from(row)).enumerate()
+    order[slice * SLICE..][..SLICE].iter().map(move |&line| first + usize::from(line)).enumerate()
 }
 
 pub fn measure<'a>(split: &'a Split, slices: &'a mut Slices) -> Tasks<'a> {
-    let (rows, mut order) = (Rows::new(split), bytemuck::cast_slice_mut::<u32, u8>(slices.order.host_mut()));
+    let (lines, mut order) =
+        (Lines::new(split), bytemuck::cast_slice_mut::<u32, u8>(slices.order.host_mut()));
     let [mut widths, mut index_widths, mut long_counts] =
         [&mut slices.value_starts, &mut slices.index_starts, &mut slices.long_starts]
             .map(Buffer::host_mut::<usize>);
@@ -97,18 +43,19 @@ pub fn measure<'a>(split: &'a Split, slices: &'a mut Slices) -> Tasks<'a> {
             for (index, (window, order)) in windows.zip(order.chunks_mut(WINDOW)).enumerate() {
                 let (mut lengths, mut is_far, base) =
                     ([0; WINDOW], [false; WINDOW], split.base(window) as isize);
-                for (local, row) in (window * WINDOW..).take(WINDOW).enumerate() {
-                    let (mut length, mut first, mut last) = (0, usize::MAX, 0);
-                    rows.walk(
-                        row,
+                for (local, line) in (window * WINDOW..).take(WINDOW).enumerate() {
+                    let (mut length, mut first, mut last) = (0, u32::MAX, 0);
+                    lines.walk(
+                        line,
                         |_, _| {},
-                        |entry| (length, first, last) = (length + 1, first.min(entry), entry),
+                        |column, _| (length, first, last) = (length + 1, first.min(column), column),
                     );
-                    let is_near = |entry: usize| i16::try_from(rows.columns[entry] as isize - base).is_ok();
+                    let is_near =
+                        |column: u32| split.block == 1 && i16::try_from(column as isize - base).is_ok();
                     (lengths[local], is_far[local]) =
                         (length, length > 0 && !(is_near(first) && is_near(last)));
                     order[local] = local as u8;
-                    long_counts[index] += usize::from(rows.is_long(row));
+                    long_counts[index] += lines.long_rows(line).len();
                 }
                 if split.sorts() {
                     order.sort_by_key(|&local| std::cmp::Reverse(lengths[usize::from(local)]));
@@ -123,11 +70,11 @@ pub fn measure<'a>(split: &'a Split, slices: &'a mut Slices) -> Tasks<'a> {
             }
         })
     };
-    rows.groups().map(task).collect()
+    lines.groups().map(task).collect()
 }
 
 pub fn fill_indices<'a>(split: &'a Split, slices: &'a mut Slices) -> Tasks<'a> {
-    let (rows, order) = (Rows::new(split), bytemuck::cast_slice::<u32, u8>(slices.order.host()));
+    let (lines, order) = (Lines::new(split), bytemuck::cast_slice::<u32, u8>(slices.order.host()));
     let [value_starts, starts, long_starts] =
         [&slices.value_starts, &slices.index_starts, &slices.long_starts].map(Buffer::host::<usize>);
     let (mut indices, mut long_rows) = (slices.indices.host_mut::<u32>(), slices.long_rows.host_mut::<u32>());
@@ -136,7 +83,7 @@ pub fn fill_indices<'a>(split: &'a Split, slices: &'a mut Slices) -> Tasks<'a> {
         let mut indices = take(&mut indices, (starts[slices.end] - starts[slices.start]) * SLICE);
         let long_rows = take(&mut long_rows, long_starts[windows.end] - long_starts[windows.start]);
         Box::new(move || {
-            let long = (windows.start * WINDOW..windows.end * WINDOW).filter(|&row| rows.is_long(row));
+            let long = (windows.start * WINDOW..windows.end * WINDOW).flat_map(|line| lines.long_rows(line));
             long_rows.iter_mut().zip(long).for_each(|(slot, row)| *slot = row as u32);
             for slice in slices.filter(|&slice| starts[slice] < starts[slice + 1]) {
                 let (width, base) =
@@ -144,13 +91,12 @@ pub fn fill_indices<'a>(split: &'a Split, slices: &'a mut Slices) -> Tasks<'a> {
                 let is_narrow = width < value_starts[slice + 1] - value_starts[slice];
                 let indices = take(&mut indices, width * SLICE);
                 indices.fill(if is_narrow { 0 } else { base });
-                for (lane, row) in rows_of(order, slice) {
+                for (lane, line) in lines_of(order, slice) {
                     let mut slot = 0;
-                    rows.walk(
-                        row,
+                    lines.walk(
+                        line,
                         |_, _| {},
-                        |entry| {
-                            let column = rows.columns[entry];
+                        |column, _| {
                             if is_narrow {
                                 indices[slot / 2 * SLICE + lane] |=
                                     (column.wrapping_sub(base) & 0xffff) << (slot % 2 * 16);
@@ -164,7 +110,7 @@ pub fn fill_indices<'a>(split: &'a Split, slices: &'a mut Slices) -> Tasks<'a> {
             }
         })
     };
-    rows.groups().map(task).collect()
+    lines.groups().map(task).collect()
 }
 
 /// [`Scaled`] with its arrays at hand.
@@ -221,7 +167,7 @@ fn fill_typed<'a, V: Scalar, U: Scalar>(
     packed: &'a mut [U],
 ) -> Tasks<'a> {
     let (split, slices) = (&arrangement.packing.split, &arrangement.packing.slices);
-    let (rows, entries) = (Rows::new(split), Entries::<V>::new(&split.pattern, values));
+    let (lines, entries) = (Lines::new(split), Entries::<V>::new(&split.pattern, values));
     let (order, starts) =
         (bytemuck::cast_slice::<u32, u8>(slices.order.host()), slices.value_starts.host::<usize>());
     let (stored, mut slots) = packed.split_at_mut(arrangement.slices_start);
@@ -230,7 +176,7 @@ fn fill_typed<'a, V: Scalar, U: Scalar>(
         arrangement.destinations().map(|start| start.and_then(|_| stored.next())).collect();
     let task = |windows: Range<usize>| -> Box<dyn FnOnce() + Send> {
         let (slices, first_row) = (slices_of(&windows), windows.start * WINDOW);
-        let mut slots = take(&mut slots, (starts[slices.end] - starts[slices.start]) * SLICE);
+        let mut slots = take(&mut slots, (starts[slices.end] - starts[slices.start]) * split.slot_values());
         let part = |diagonal: &mut Option<_>| {
             diagonal.as_mut().map_or(&mut [][..], |rest| take(rest, windows.len() * WINDOW))
         };
@@ -238,24 +184,36 @@ fn fill_typed<'a, V: Scalar, U: Scalar>(
         Box::new(move || {
             diagonals.iter_mut().for_each(|diagonal| diagonal.fill(U::zero()));
             for slice in slices {
-                let slots = take(&mut slots, (starts[slice + 1] - starts[slice]) * SLICE);
+                let slots = take(&mut slots, (starts[slice + 1] - starts[slice]) * split.slot_values());
                 slots.fill(U::zero());
-                for (lane, row) in rows_of(order, slice) {
-                    let (value, mut slot) = (entries.of_row::<U>(row), lane);
+                for (lane, line) in lines_of(order, slice) {
+                    let (value, mut slot) = (entries.of_row::<U>(line), lane);
                     let on_diagonal = |diagonal: usize, entry| {
-                        if let Some(place) = diagonals[diagonal].get_mut(row - first_row) {
+                        if let Some(place) = diagonals[diagonal].get_mut(line - first_row) {
                             *place = value(entry);
                         }
                     };
-                    rows.walk(row, on_diagonal, |entry| {
-                        slots[slot] = value(entry);
-                        slot += SLICE;
-                    });
+                    lines.walk(
+                        line,
+                        on_diagonal,
+                        #[inline(always)]
+                        |first, rows| {
+                            let block = rows.len();
+                            for (i, row) in rows.iter().enumerate() {
+                                let value = entries.of_row::<U>(line * block + i);
+                                for entry in row.clone() {
+                                    let j = (entries.columns[entry] - first) as usize;
+                                    slots[slot + (j * block + i) * SLICE] = value(entry);
+                                }
+                            }
+                            slot += block * block * SLICE;
+                        },
+                    );
                 }
             }
         })
     };
-    rows.groups().map(task).collect()
+    lines.groups().map(task).collect()
 }
 
 pub fn scale_values<'a>(pattern: &'a Pattern, values: Scaled<'a>, scaled: &'a mut Buffer) -> Tasks<'a> {

@@ -6,13 +6,15 @@
 //!   below the main one are read from their mirror images.
 //! - **Slices** of [`SLICE`] rows hold the other entries side by side, padded to the longest row, with
 //!   16-bit indices where the columns are near. With no diagonals to keep in line, rows are first
-//!   sorted by length within each [`WINDOW`].
+//!   sorted by length within each [`WINDOW`]. Where the entries form small dense **blocks**, a lane
+//!   of a slice takes all rows of a block, which then share one index and one read of x.
 //! - **Long rows** would pad a slice beyond reason. They form a small CSR matrix of their own, whose
 //!   product is balanced by entries and replaces those rows of the result.
 //!
 //! A zero among the values stands for no entry, and is not multiplied.
 
 mod host;
+mod lines;
 mod named;
 mod sample;
 mod stored;
@@ -37,18 +39,23 @@ pub const SLICE: usize = 32;
 pub const WINDOW: usize = 256;
 /// Slices in a window.
 pub const SLICES_PER_WINDOW: usize = WINDOW / SLICE;
+/// The most rows of a block. Larger ones are packed as several: six unknowns to a node as twice three.
+pub const MAX_BLOCK: usize = 5;
 
 /// A row is long above this many times the mean length, or above [`MIN_LONG_ROW`] if that is more.
 const LONG_ROW_FACTOR: usize = 4;
 const MIN_LONG_ROW: usize = 64;
 /// Packing is given up if the long rows hold more than one in this many entries.
 const LONG_SHARE: usize = 10;
-/// A packed row has one thread. On a GPU, so few rows of this length leave most threads idle, and
+/// A packed line has one thread. On a GPU, so few lines of this length leave most threads idle, and
 /// compressed rows, which get several each, are faster.
 const FEW_ROWS: usize = 1 << 15;
 const LONG_FOR_FEW: usize = 48;
 /// Slices with no more than one in this many entries hardly slow a product.
 const SLICES_SHARE: usize = 10;
+/// Blocks may take this many bytes an entry, in double precision and with their zeros: a little more than
+/// slices do, since they gather less.
+const BLOCK_BYTES: usize = 11;
 
 /// The packing kernels. The provided methods are those of the host.
 pub trait Packer {
@@ -137,22 +144,35 @@ pub struct Split {
     pub diagonals: Vec<isize>,
     /// A row with more entries is long. The diagonals hold its entries all the same, for their mirror images.
     pub long_row: usize,
+    /// The rows and columns of a block, or 1. With more there are no diagonals, and each lane of a slice
+    /// has a *line* of this many rows, which are long together if they are on average.
+    pub block: usize,
 }
 
 impl Split {
-    /// The number of windows.
-    pub fn windows(&self) -> usize {
-        self.pattern.shape().0.div_ceil(WINDOW)
+    /// The rows of a window.
+    pub fn window_rows(&self) -> usize {
+        WINDOW * self.block
     }
 
-    /// Whether the rows of a window are sorted by their entries in the slices, longest first.
+    /// The number of windows.
+    pub fn windows(&self) -> usize {
+        self.pattern.shape().0.div_ceil(self.window_rows())
+    }
+
+    /// The values in a slot.
+    pub fn slot_values(&self) -> usize {
+        SLICE * self.block * self.block
+    }
+
+    /// Whether the lines of a window are sorted by their slots in the slices, longest first.
     pub fn sorts(&self) -> bool {
         self.diagonals.len() <= 1
     }
 
     /// The column from which a window's narrow indices count, and which padding points to.
     pub fn base(&self, window: usize) -> usize {
-        (window * WINDOW).min(self.pattern.shape().1 - 1)
+        (window * self.window_rows()).min(self.pattern.shape().1 - self.block)
     }
 
     /// Values from one stored diagonal to the next: whole windows, and an odd number of cache lines.
@@ -161,10 +181,13 @@ impl Split {
     }
 }
 
-/// The entries that lie on no diagonal. A *slot* is one value, or one `u32`, for each row of a slice.
+/// The entries that lie on no diagonal. A *slot* is one value, or one `u32`, for each lane of a slice.
+///
+/// A slot of blocks has a value for each lane for each position in the block, column after column. Its
+/// index is never narrow, and is the block's first column: a multiple of its size, but at the matrix's edge.
 #[non_exhaustive]
 pub struct Slices {
-    /// For each position, the row within its window: a byte each, four to a `u32`.
+    /// For each position, the line within its window: a byte each, four to a `u32`.
     pub order: Buffer,
     /// The slot at which each slice's values start, and at which the last one's end.
     pub value_starts: Buffer,
@@ -227,7 +250,9 @@ impl Packing {
     /// Analyses a pattern with some entries. There is no packing if it would not pay.
     pub(crate) fn new(exec: &Exec, pattern: &Arc<Pattern>, sample: &Sample) -> Result<Option<Arc<Self>>> {
         let (rows, entries) = (pattern.shape().0, pattern.entries());
-        if !exec.is_host() && rows < FEW_ROWS && entries > LONG_FOR_FEW * rows {
+        let has_few_threads =
+            |lines: usize| !exec.is_host() && lines < FEW_ROWS && entries > LONG_FOR_FEW * lines;
+        if has_few_threads(rows) {
             return Ok(None);
         }
         let long_row = long_row_of(pattern);
@@ -235,9 +260,17 @@ impl Packing {
         if sample.mean_length(long_row) * (rows as f64) < (entries - 2 * entries / LONG_SHARE) as f64 {
             return Ok(None);
         }
-        let split = Split { pattern: pattern.clone(), diagonals: sample.diagonals(), long_row };
-        let limits = Limits { bytes: Limits::plain_bytes(pattern), long_share: LONG_SHARE };
-        Ok(Self::within(exec, split, limits)?.ok())
+        let attempt = |diagonals, block, bytes| {
+            let split = Split { pattern: pattern.clone(), diagonals, long_row, block };
+            Self::within(exec, split, Limits { bytes, long_share: LONG_SHARE }).map(Result::ok)
+        };
+        let diagonals = sample.diagonals();
+        if let Some(block) = sample.block(&diagonals).filter(|block| !has_few_threads(rows / block))
+            && let Some(packing) = attempt(Vec::new(), block, BLOCK_BYTES * entries)?
+        {
+            return Ok(Some(packing));
+        }
+        attempt(diagonals, 1, Limits::plain_bytes(pattern))
     }
 
     fn within(exec: &Exec, split: Split, limits: Limits) -> Result<Result<Arc<Self>, Refusal>> {
@@ -256,7 +289,8 @@ impl Packing {
             (exec.scan(&mut slices.value_starts)?, exec.scan(&mut slices.index_starts)?);
         let long_rows = exec.scan(&mut slices.long_starts)?;
 
-        let bytes = 8 * (split.diagonals.len() * pattern.shape().0 + slots * SLICE) + 4 * index_slots * SLICE;
+        let values = split.diagonals.len() * pattern.shape().0 + slots * split.slot_values();
+        let bytes = 8 * values + 4 * index_slots * SLICE;
         let most_long = pattern.entries() / limits.long_share;
         if bytes > limits.bytes {
             return Ok(Err(Refusal::Bytes(bytes)));
@@ -277,7 +311,7 @@ impl Packing {
 
     /// Whether nearly all entries lie on diagonals.
     pub(crate) fn is_diagonal(&self) -> bool {
-        self.slots * SLICE * SLICES_SHARE <= self.split.pattern.entries()
+        self.slots * self.split.slot_values() * SLICES_SHARE <= self.split.pattern.entries()
     }
 
     /// Whether Hermitian values would save a diagonal.
@@ -352,7 +386,7 @@ impl Arrangement {
 
     /// The number of values.
     pub fn values(&self) -> usize {
-        self.slices_start + self.packing.slots * SLICE
+        self.slices_start + self.packing.slots * self.packing.split.slot_values()
     }
 
     /// For each of the split's diagonals, where its values are to be written, if they are stored.

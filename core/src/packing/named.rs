@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Limits, Packing, Refusal, Sample, Split, long_row_of};
+use super::{Limits, MAX_BLOCK, Packing, Refusal, Sample, Split, long_row_of};
 use crate::error::require;
 use crate::matrix::Csr;
 use crate::scalar::Scalar;
@@ -28,6 +28,8 @@ pub enum Storage {
     MirroredDiagonals,
     /// Rows side by side, sorted by length. Others call it sliced ELL, or SELL-C-σ.
     Slices,
+    /// Slices of dense blocks with this many rows and columns, from 2 to 5. Missing entries are stored as zeros.
+    Blocks(usize),
     /// The diagonals that many rows share, if there are any, and slices for what is left.
     DiagonalsAndSlices,
     /// The same for an exactly Hermitian matrix, without the diagonals below the main one.
@@ -47,16 +49,22 @@ impl Storage {
              not so; choose a form that is not mirrored"
         );
         let (exec, pattern) = (matrix.executor(), matrix.pattern());
+        let block = if let Self::Blocks(size) = self { size } else { 1 };
+        require!(
+            self != Self::Blocks(block) || (2..=MAX_BLOCK.min(matrix.shape().1)).contains(&block),
+            "{self:?} is not on offer: a block has 2 to {MAX_BLOCK} columns, and no more than the matrix; \
+             for a larger one, choose a size that divides it"
+        );
         let (diagonals, long_row) = match self {
             _ if matrix.entries() == 0 => return Ok(None),
             Self::Csr => return Ok(None),
             Self::Diagonals | Self::MirroredDiagonals => (all_diagonals(matrix)?, matrix.shape().1),
-            Self::Slices => (Vec::new(), long_row_of(pattern)),
+            Self::Slices | Self::Blocks(_) => (Vec::new(), long_row_of(pattern)),
             _ => (Sample::new(matrix)?.diagonals(), long_row_of(pattern)),
         };
         let (count, plain) = (diagonals.len(), Limits::plain_bytes(pattern));
         let limits = Limits { bytes: (MAX_GROWTH * plain).max(FREE_BYTES), long_share: LONG_SHARE };
-        let split = Split { pattern: pattern.clone(), diagonals, long_row };
+        let split = Split { pattern: pattern.clone(), diagonals, long_row, block };
         // The analysis compares each row with each diagonal, so too many are refused before it.
         let padded = count.saturating_mul(size_of::<f64>() * split.stride());
         let outcome = if padded > limits.bytes {

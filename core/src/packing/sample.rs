@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::MAX_BLOCK;
 use crate::Result;
 use crate::matrix::Csr;
 use crate::random::STEP;
@@ -15,12 +16,19 @@ const LONGEST_ROW: usize = 256;
 const RAREST_DIAGONAL: usize = 4;
 /// Diagonals keep the slices from sorting, so they must hold one in this many entries.
 const LEAST_COVER: usize = 3;
+/// Blocks are no faster than diagonals that hold this share of the entries.
+const FULL_COVER: f64 = 0.8;
+/// Blocks are worth measuring if they add no more zeros than this to the rows of the sample.
+const MOST_FILL: f64 = 1.2;
 
 pub(crate) struct Sample {
     /// The length of each row.
     lengths: Vec<usize>,
     /// Column minus row of each entry.
     offsets: Vec<isize>,
+    /// For each size of block from 2 on, how many blocks the rows reach into.
+    blocks: [usize; MAX_BLOCK - 1],
+    cols: usize,
     /// The largest ratio of a row's other entries to its diagonal one, in the 1-norm.
     pub off_diagonal_weight: f64,
 }
@@ -52,7 +60,18 @@ impl Sample {
             }
             off_diagonal_weight = f64::max(off_diagonal_weight, sizes[0] / sizes[1]);
         }
-        Ok(Self { lengths, offsets, off_diagonal_weight })
+        // Where one row ends in the block that the next starts in, one is missed, which hardly matters.
+        let reached = |size: usize| {
+            let (mut end, mut count) = (0, 0);
+            for column in columns.iter().map(|&column| column as usize) {
+                if column >= end || column + size < end {
+                    (end, count) = ((column / size + 1) * size, count + 1);
+                }
+            }
+            count
+        };
+        let blocks = [reached(2), reached(3), reached(4), reached(5)];
+        Ok(Self { lengths, offsets, blocks, cols: matrix.shape().1, off_diagonal_weight })
     }
 
     /// The mean length of a row, if those above `longest` counted as empty.
@@ -65,6 +84,17 @@ impl Sample {
     pub fn is_scattered(&self, rows: usize) -> bool {
         2 * self.offsets.iter().filter(|offset| offset.unsigned_abs() > rows / 16).count()
             > self.offsets.len()
+    }
+
+    /// The size of block that promises the fewest bytes, if any promises to beat these diagonals.
+    pub fn block(&self, diagonals: &[isize]) -> Option<usize> {
+        let entries = self.offsets.len() as f64;
+        let sizes = (2..=self.cols).zip(self.blocks).map(|(size, blocks)| (size, (size * blocks) as f64));
+        let bytes = |&(size, values): &(usize, f64)| values * (8.0 + 4.0 / (size * size) as f64);
+        let dense = sizes.filter(|&(_, values)| values <= MOST_FILL * entries);
+        let (size, _) = dense.min_by(|a, b| bytes(a).total_cmp(&bytes(b)))?;
+        let covered = self.offsets.iter().filter(|offset| diagonals.binary_search(offset).is_ok()).count();
+        ((covered as f64) < FULL_COVER * entries).then_some(size)
     }
 
     /// The diagonals to store, rising.

@@ -75,6 +75,7 @@ impl Stored {
         let Layout::Packed(arrangement) = &self.layout else { return "csr" };
         let (packing, mirrored) = (&arrangement.packing, arrangement.diagonals.iter().any(|it| it.mirrored));
         match (packing.split.sorts(), mirrored, packing.slots > 0) {
+            _ if packing.split.block > 1 => "blocks",
             (true, _, true) => "slices",
             (_, false, false) => "diagonals",
             (_, true, false) => "mirrored diagonals",

@@ -13,6 +13,9 @@ use crate::tape::{Cache, Vector};
 use crate::{Error, ErrorKind, Result};
 
 /// Divides each row by its diagonal entry. A solver folds it into its copy of the matrix, where it is free.
+///
+/// In a [`Batch`](crate::matrix::Batch), a row with a zero there is left as it is, so that one system
+/// cannot stop the others.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Jacobi;
 
@@ -27,6 +30,14 @@ impl<T: Scalar> Preconditioner<T> for Jacobi {
     fn generate(&self, a: &Operator<T>, cache: &mut Cache) -> Result<Operator<T>> {
         require_square(a)?;
         let exec = a.executor();
+        if let Some(batch) = a.batch() {
+            let inverse = batch.for_each_row(Fold::Diagonal, T::KIND, cache, |it| it.or(1.0).reciprocal())?;
+            return Ok(Operator::new(InverseDiagonals {
+                exec: exec.clone(),
+                inverse,
+                systems: batch.systems(),
+            }));
+        }
         let matrix = a.matrix().ok_or_else(|| {
             Error::invalid(
                 "Jacobi needs a diagonal, but this operator has no entries; \
@@ -61,7 +72,8 @@ pub struct AutoPreconditioner;
 
 impl<T: Scalar> Preconditioner<T> for AutoPreconditioner {
     fn generate(&self, a: &Operator<T>, cache: &mut Cache) -> Result<Operator<T>> {
-        match a.matrix().filter(|_| a.shape().0 == a.shape().1).map(|_| Jacobi.generate(a, cache)) {
+        let has_diagonal = (a.matrix().is_some() || a.batch().is_some()) && a.shape().0 == a.shape().1;
+        match has_diagonal.then(|| Jacobi.generate(a, cache)) {
             Some(Err(error)) if matches!(error.kind(), ErrorKind::ZeroPivot { .. }) => {
                 Identity.generate(a, cache)
             }
@@ -121,5 +133,32 @@ impl<T: Scalar> LinOp<T> for InverseDiagonal {
 
     fn inverse_diagonal(&self) -> Option<&Self> {
         Some(self)
+    }
+}
+
+/// What [`Jacobi`] makes for a batch.
+struct InverseDiagonals {
+    exec: Exec,
+    inverse: Arc<Buffer>,
+    systems: usize,
+}
+
+impl<T: Scalar> LinOp<T> for InverseDiagonals {
+    fn executor(&self) -> &Exec {
+        &self.exec
+    }
+
+    fn shape(&self) -> (usize, usize) {
+        let rows = self.inverse.len() / self.systems;
+        (rows, rows)
+    }
+
+    fn record<'t>(&self, x: Vector<'t>) -> Vector<'t> {
+        let inverse = x.tape().constant_for(&self.inverse, Some(self.systems));
+        (inverse * x).convert(x.kind().or_complex(T::KIND.is_complex()))
+    }
+
+    fn name(&self) -> &'static str {
+        "jacobi"
     }
 }

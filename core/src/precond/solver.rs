@@ -3,6 +3,7 @@
 use std::sync::{Mutex, PoisonError};
 
 use super::Preconditioner;
+use crate::error::require;
 use crate::operator::{Apply, LinOp, Operator};
 use crate::scalar::Scalar;
 use crate::solver::Builder;
@@ -13,7 +14,12 @@ use crate::{ErrorKind, Result};
 /// should be a flexible one. Unlike [`Builder::cycles`], it makes a GPU wait for the host.
 impl<T: Scalar, P: Preconditioner<T> + Clone> Preconditioner<T> for Builder<P> {
     fn generate(&self, a: &Operator<T>, _: &mut Cache) -> Result<Operator<T>> {
-        let (solver, (rows, cols)) = (Mutex::new(self.clone().build(a)?), a.shape());
+        let solver = self.clone().build(a)?;
+        require!(
+            !solver.plan().is_batch(),
+            "in a batch, an inner solver needs a fixed length; give it `cycles`"
+        );
+        let (solver, (rows, cols)) = (Mutex::new(solver), a.shape());
         Ok(Operator::from_fn(a.executor(), (cols, rows), move |b, mut x| {
             match solver.lock().unwrap_or_else(PoisonError::into_inner).solve(b, x.view_mut()) {
                 Err(error) if error.report().is_some() => Ok(()),

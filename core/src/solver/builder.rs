@@ -36,13 +36,14 @@ pub struct Builder<P> {
     stop: Stop,
     precision: Precision,
     null_spaces: NullSpaces,
+    memory_budget: Option<usize>,
 }
 
 impl<P> Builder<P> {
     /// Sets the preconditioner: a recipe such as [`Jacobi`](crate::precond::Jacobi), or a ready [`Operator`].
     pub fn precond<Q>(self, preconditioner: Q) -> Builder<Q> {
-        let Self { method, reordering, stop, precision, null_spaces, .. } = self;
-        Builder { method, preconditioner, reordering, stop, precision, null_spaces }
+        let Self { method, reordering, stop, precision, null_spaces, memory_budget, .. } = self;
+        Builder { method, preconditioner, reordering, stop, precision, null_spaces, memory_budget }
     }
 
     /// Has the method and the preconditioner work on a scaled and permuted copy of the matrix. b, x and the
@@ -56,6 +57,12 @@ impl<P> Builder<P> {
     /// Sets the precision in which it may iterate.
     pub fn precision(self, precision: Precision) -> Self {
         Self { precision, ..self }
+    }
+
+    /// Sets the bytes that the method's vectors may take: by default 4 GiB, or a quarter of a GPU's memory.
+    /// More columns than fit are solved in groups, down to one by one, with the same results.
+    pub fn memory_budget(self, bytes: usize) -> Self {
+        Self { memory_budget: Some(bytes), ..self }
     }
 
     /// Declares the operator's null space, which is kept out of x. If it is that of Aᴴ too, as in a
@@ -76,7 +83,7 @@ impl<P> Builder<P> {
     where
         P: Preconditioner<T>,
     {
-        let Self { method, preconditioner, reordering, stop, precision, null_spaces } = self;
+        let Self { method, preconditioner, reordering, stop, precision, null_spaces, memory_budget } = self;
         Solver::new(
             Operator::new(a.clone()),
             Choices {
@@ -86,6 +93,7 @@ impl<P> Builder<P> {
                 precision,
                 null_spaces,
                 row_sizes: None,
+                memory_budget,
             },
             stop,
         )
@@ -167,6 +175,7 @@ impl Auto {
             stop: Stop::default(),
             precision: Precision::Auto,
             null_spaces: NullSpaces::default(),
+            memory_budget: None,
         }
     }
 }

@@ -5,20 +5,20 @@ use super::{Status, Stop};
 use crate::scalar::{Kind, larger};
 
 /// The test with scaled rows allows this many times the relative tolerance.
-const ROW_SLACK: f64 = 100.0;
+pub(super) const ROW_SLACK: f64 = 100.0;
 /// A residual within this many ε of ‖|A||x|‖ is as small as rounding allows.
 const ROUNDING: f64 = 10.0;
 /// After this many checks in a row with no progress, the column has stalled.
 const PATIENCE: u32 = 4;
 /// A method that claims to have met its target must have brought the true residual down by this.
-const PROGRESS: f64 = 0.7;
+pub(super) const PROGRESS: f64 = 0.7;
 /// One that has only run through its restart length must have brought it down at all.
-const ANY_PROGRESS: f64 = 1.0 - 1e-7;
+pub(super) const ANY_PROGRESS: f64 = 1.0 - 1e-7;
 /// A method may go on, not start again, if its residual is within this share of the true one.
 const MAX_DRIFT: f64 = 0.1;
 
 /// After a near miss the method aims this much beyond the tolerance, and further for each check with no progress.
-const NEAR_MISS: f64 = 0.8;
+pub(super) const NEAR_MISS: f64 = 0.8;
 const FURTHER_MISS: f64 = 0.25;
 
 /// In single precision, the residual is replaced by the true one each time that it has fallen from its
@@ -39,7 +39,7 @@ pub(super) struct Goal {
     pub rtol: f64,
     pub atol: f64,
     strict: bool,
-    row_test: bool,
+    pub row_test: bool,
     epsilon: f64,
     pub max_iters: usize,
     has_default_limit: bool,
@@ -57,6 +57,12 @@ impl Goal {
             max_iters: stop.max_iters.unwrap_or((20 * rows.isqrt()).max(10_000)),
         }
     }
+
+    /// Whether a residual of these norms has converged.
+    pub fn is_met(&self, residual: Norms, rhs: Norms) -> bool {
+        let rows_pass = !self.row_test || residual.weighted <= ROW_SLACK * self.rtol * rhs.weighted;
+        residual.plain <= self.atol || (residual.plain <= self.rtol * rhs.plain && rows_pass)
+    }
 }
 
 /// A norm, plain and with each row divided by its largest entry.
@@ -64,6 +70,13 @@ impl Goal {
 pub(super) struct Norms {
     pub plain: f64,
     pub weighted: f64,
+}
+
+impl Norms {
+    /// A residual's norm over this norm of b, unless that is zero.
+    pub fn relative(self, residual: f64) -> f64 {
+        if self.plain > 0.0 { residual / self.plain } else { residual }
+    }
 }
 
 /// All that is known of one x's residual.
@@ -288,12 +301,10 @@ impl Column {
     }
 
     fn success(&self, residual: Residual) -> Option<Status> {
-        let (Goal { rtol, atol, row_test, .. }, whole) = (self.goal, residual.whole());
-        let rows_pass = !row_test || residual.norms.weighted <= ROW_SLACK * rtol * self.rhs.weighted;
-        if whole <= atol || (whole <= rtol * self.rhs.plain && rows_pass) {
+        if self.goal.is_met(Norms { plain: residual.whole(), ..residual.norms }, self.rhs) {
             return Some(Status::Converged);
         }
-        self.normal(residual).filter(|&normal| normal <= rtol).map(|_| Status::LeastSquares)
+        self.normal(residual).filter(|&normal| normal <= self.goal.rtol).map(|_| Status::LeastSquares)
     }
 
     /// ‖A‖_F grows with the size of the matrix and with one huge column, until x = 0 would pass. So the

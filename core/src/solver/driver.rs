@@ -25,19 +25,32 @@ use crate::tape::{Arguments, Section};
 /// Under a time limit, the host looks at the clock about this often.
 const GLANCE: Duration = Duration::from_millis(1);
 
-/// What one solve is asked to do.
+/// What one solve is asked to do, and what its groups of columns pass on.
 pub(super) struct Task<'s> {
     pub stop: Stop,
     pub from_guess: bool,
     pub callback: Option<&'s mut dyn FnMut(&Progress) -> bool>,
+    pub started: Instant,
+    /// What the callback sees of each column.
+    pub residuals: PerColumn<f64>,
+    is_cancelled: bool,
+}
+
+impl Task<'_> {
+    pub fn new(stop: Stop) -> Self {
+        let (started, residuals) = (Instant::now(), PerColumn::new());
+        Self { stop, from_guess: false, callback: None, started, residuals, is_cancelled: false }
+    }
 }
 
 pub(super) struct Driver<'a, 'v, 's> {
     engine: &'a mut Engine,
+    /// Which of all columns these are.
+    group: Range<usize>,
     b: View<'a>,
     x: ViewMut<'v>,
-    task: Task<'s>,
-    started: Instant,
+    task: &'a mut Task<'s>,
+    from_guess: bool,
     columns: PerColumn<Column>,
     /// The host's copy of each column's gauges, and whose copy has changed since they were alike.
     gauges: SmallVec<[C64; 2 * GAUGES]>,
@@ -55,15 +68,27 @@ enum Ahead {
 impl<'a, 'v, 's> Driver<'a, 'v, 's> {
     pub fn new(
         engine: &'a mut Engine,
+        group: Range<usize>,
         b: View<'a>,
         x: ViewMut<'v>,
-        task: Task<'s>,
-        started: Instant,
+        task: &'a mut Task<'s>,
     ) -> Self {
-        let (count, goal) = (b.shape().1, Goal::new(&task.stop, engine.kind, engine.rows));
-        let columns = (0..count).map(|_| Column::new(goal, engine.is_mixed)).collect();
-        let gauges = SmallVec::from_elem(C64::default(), count * GAUGES);
-        Self { engine, b, x, task, started, columns, gauges, ahead: Ahead::Host }
+        let (goal, from_guess) = (Goal::new(&task.stop, engine.kind, engine.rows), task.from_guess);
+        let columns = group.clone().map(|_| Column::new(goal, engine.is_mixed)).collect();
+        let gauges = SmallVec::from_elem(C64::default(), group.len() * GAUGES);
+        Self { engine, group, b, x, task, from_guess, columns, gauges, ahead: Ahead::Host }
+    }
+
+    /// Goes on where a sprint has ended, with the columns that it did not solve.
+    pub fn take_over(&mut self, reports: &[ColumnReport]) {
+        self.from_guess = true;
+        for (index, report) in reports.iter().enumerate() {
+            self.set(index, Gauge::Iterations, report.iterations as f64);
+            self.set(index, Gauge::Products, report.products as f64);
+            if report.status.is_success() {
+                self.columns[index].phase = Phase::Done(report.status);
+            }
+        }
     }
 
     pub fn solve(&mut self) -> Result<()> {
@@ -95,7 +120,7 @@ impl<'a, 'v, 's> Driver<'a, 'v, 's> {
                 self.columns[index].promote(iterations);
             }
         }
-        (self.engine, self.task.from_guess) = (engine, true);
+        (self.engine, self.from_guess) = (engine, true);
         self.solve()
     }
 
@@ -104,11 +129,23 @@ impl<'a, 'v, 's> Driver<'a, 'v, 's> {
         Ok((0..self.columns.len()).map(|index| self.report(index)).collect())
     }
 
-    /// Measures b and the first residual. x is not touched until both have passed.
     fn begin(&mut self) -> Result<()> {
-        let (sections, from_guess, count) = (self.engine.sections, self.task.from_guess, self.columns.len());
+        self.inspect()?;
+        let (sections, from_guess) = (self.engine.sections, self.from_guess);
         let is_new = |column: &Column| column.phase == Phase::Check(None);
-        self.engine.program.set_columns(count)?;
+        let takes_guess = |column: &Column| from_guess && column.rhs.plain > 0.0;
+        if self.engine.features.projects_x {
+            self.copy(sections.keep, |column| is_new(column) && takes_guess(column))?;
+        }
+        let is_refused = |column: &Column| column.phase == Phase::Done(Status::NotFinite);
+        self.copy(sections.zero, |column| is_refused(column) || is_new(column) && !takes_guess(column))
+    }
+
+    /// Measures b and the first residual, and does not touch x.
+    pub fn inspect(&mut self) -> Result<()> {
+        let (sections, from_guess, count) = (self.engine.sections, self.from_guess, self.columns.len());
+        let is_new = |column: &Column| column.phase == Phase::Check(None);
+        self.engine.program.set_group(self.group.clone())?;
         for index in 0..count {
             self.set(index, Gauge::Limit, self.columns[index].limit() as f64);
             for (gauge, value) in self.engine.constants {
@@ -118,8 +155,10 @@ impl<'a, 'v, 's> Driver<'a, 'v, 's> {
         self.measure(sections.measure, is_new)?;
         for index in 0..count {
             let rhs = self.norms(index, Gauge::Rhs, Gauge::WeightedRhs);
-            require!(rhs.plain.is_finite(), "column {index} of b is not finite: it holds NaN or infinity");
             self.columns[index].rhs = rhs;
+            if !rhs.plain.is_finite() {
+                self.refuse(index, "b", "")?;
+            }
             self.set(index, Gauge::Residual, rhs.plain);
             self.set(index, Gauge::WeightedResidual, rhs.weighted);
             self.set(index, Gauge::CleanResidual, self.get(index, Gauge::CleanRhs));
@@ -129,15 +168,23 @@ impl<'a, 'v, 's> Driver<'a, 'v, 's> {
         let takes_guess = |column: &Column| from_guess && column.rhs.plain > 0.0;
         self.measure(sections.guess, |column| is_new(column) && takes_guess(column))?;
         for index in 0..count {
-            require!(
-                self.get(index, Gauge::LargestOfX).is_finite(),
-                "column {index} of the guess x is not finite: it holds NaN or infinity; `solve` needs no guess"
-            );
+            if !self.get(index, Gauge::LargestOfX).is_finite() {
+                self.refuse(index, "the guess x", "; `solve` needs no guess")?;
+            }
         }
-        if self.engine.features.projects_x {
-            self.copy(sections.keep, |column| is_new(column) && takes_guess(column))?;
-        }
-        self.copy(sections.zero, |column| is_new(column) && !takes_guess(column))
+        Ok(())
+    }
+
+    /// Input that is not finite is an error, but in a batch only the failure of its own system.
+    fn refuse(&mut self, index: usize, what: &str, advice: &str) -> Result<()> {
+        require!(
+            self.engine.bindings.systems.is_some(),
+            "column {} of {what} is not finite: it holds NaN or infinity{advice}",
+            self.group.start + index
+        );
+        let column = &mut self.columns[index];
+        (column.phase, column.kept.norms) = (Phase::Done(Status::NotFinite), column.rhs);
+        Ok(())
     }
 
     fn judge(&mut self) {
@@ -178,7 +225,10 @@ impl<'a, 'v, 's> Driver<'a, 'v, 's> {
         let is_waiting = |column: &Column| matches!(column.phase, Phase::Start | Phase::Resume);
         let is_running = |column: &Column| column.phase == Phase::Iterate;
         while self.columns.iter().any(|column| is_waiting(column) || is_running(column)) {
-            if self.task.stop.time_limit.is_some_and(|limit| self.started.elapsed() >= limit) {
+            if self.task.is_cancelled {
+                return self.interrupt(Halt::Cancelled);
+            }
+            if self.task.stop.time_limit.is_some_and(|limit| self.task.started.elapsed() >= limit) {
                 return self.interrupt(Halt::TimeLimit);
             }
             // A column that resumes in the middle of a cycle joins the others when they get there.
@@ -211,14 +261,17 @@ impl<'a, 'v, 's> Driver<'a, 'v, 's> {
         if self.task.callback.is_none() {
             return true;
         }
-        let estimate = |(index, column): (usize, &Column)| match column.phase {
-            Phase::Iterate | Phase::Check(_) => self.estimate(index),
-            _ => relative(column),
-        };
-        let residuals: PerColumn<f64> = self.columns.iter().enumerate().map(estimate).collect();
+        for (index, column) in self.columns.iter().enumerate() {
+            self.task.residuals[self.group.start + index] = match column.phase {
+                Phase::Iterate | Phase::Check(_) => self.estimate(index),
+                _ => relative(column),
+            };
+        }
         let iteration = self.iterations().max().unwrap_or(0);
-        let progress = Progress { iteration, residuals: &residuals, elapsed: self.started.elapsed() };
-        self.task.callback.as_mut().is_none_or(|callback| callback(&progress))
+        let Task { callback, started, residuals, is_cancelled, .. } = self.task;
+        let progress = Progress { iteration, residuals, elapsed: started.elapsed() };
+        *is_cancelled = callback.as_mut().is_some_and(|callback| !callback(&progress));
+        !*is_cancelled
     }
 
     /// Ends every unfinished column: at its next check, or at once if that is already behind it.
@@ -352,8 +405,7 @@ impl<'a, 'v, 's> Driver<'a, 'v, 's> {
 }
 
 fn relative(column: &Column) -> f64 {
-    let residual = column.kept.norms.plain;
-    if column.rhs.plain > 0.0 { residual / column.rhs.plain } else { residual }
+    column.rhs.relative(column.kept.norms.plain)
 }
 
 /// The share of a vector's norm that one of its two orthogonal parts has.

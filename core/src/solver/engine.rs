@@ -69,6 +69,8 @@ impl Engine {
         sections: Sections,
     ) -> Result<Self> {
         let (exec, Recording { plan, bindings }) = (form.a.executor(), recording);
+        let is_least_squares = problem.method.traits().matrix == Structure::Any;
+        require!(!(is_least_squares && plan.is_batch()), "least squares is not on offer for a batch");
         let mut program = Program::new(exec, plan)?;
         let cycle = program.stages(sections.cycle);
         let mut start = cycle.start;
@@ -86,7 +88,7 @@ impl Engine {
             steps,
             constants: constants(problem, form),
             features: Features {
-                is_least_squares: problem.method.traits().matrix == Structure::Any,
+                is_least_squares,
                 projects_b: problem.null_spaces.left.is_some(),
                 projects_x: problem.null_spaces.right.is_some(),
             },

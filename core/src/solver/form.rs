@@ -10,7 +10,7 @@ use crate::buffer::Buffer;
 use crate::executor::Exec;
 use crate::matrix::{Csr, Symmetry};
 use crate::operator::{LinOp, Operator};
-use crate::packing::{Packing, Scaled, Shortcuts, Stored};
+use crate::packing::{Packing, Scaled, Shortcuts, Storage, Stored};
 use crate::precond::{Balanced, InverseDiagonal, Tunable};
 use crate::scalar::{Kind, Scalar, unit_scale};
 use crate::tape::{Cache, Vector};
@@ -84,6 +84,7 @@ impl<T: Scalar> Problem<T> {
         let can_mirror = is_square
             && left.is_some() == right.is_some()
             && !self.is_complex_symmetric()
+            && self.analysis.chosen.is_none_or(Storage::is_mirrored)
             && packing.as_ref().is_some_and(|it| it.can_mirror());
         let mut symmetry = || self.symmetry.map_or_else(|| matrix.symmetry(row_sizes, true, cache), Ok);
         let shortcuts =

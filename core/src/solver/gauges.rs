@@ -52,6 +52,13 @@ pub(super) enum Gauge {
     /// How far the method's r is from the true residual.
     Drift,
     LargestOfX,
+    /// In a sprint: the tolerances, whether there is a row test, the factor by which x misses
+    /// the tolerance, and whether the column has left.
+    Rtol,
+    Atol,
+    RowTest,
+    Distance,
+    HasLeft,
     /// ‖|A||x|‖, plain and with the rows scaled.
     Floor,
     WeightedFloor,

@@ -7,6 +7,7 @@ mod driver;
 mod engine;
 mod form;
 mod gauges;
+mod groups;
 mod method;
 mod notes;
 mod null_space;
@@ -16,6 +17,7 @@ mod report;
 mod ruler;
 mod sections;
 mod shifts;
+mod sprint;
 mod stop;
 
 use std::fmt;
@@ -31,13 +33,12 @@ pub use report::{ColumnReport, Iterated, Progress, Report, Status};
 pub use shifts::{MultiShiftCg, MultiShiftSolver};
 pub use stop::{Run, Stop, Stopping};
 
-use self::driver::{Driver, Task};
 use self::engine::Engine;
 use self::problem::{Choices, Problem};
 use crate::Result;
 use crate::error::require;
 use crate::matrix::{Csr, Dense, DenseMut, DenseRef};
-use crate::operator::{LinOp, Operator, check_operands};
+use crate::operator::{LinOp, Operator};
 use crate::scalar::Scalar;
 use crate::tape::Cache;
 
@@ -166,43 +167,6 @@ impl<T: Scalar> Solver<T> {
         self.fallback.iter_mut().for_each(Engine::retire);
         (self.problem, self.setup_time) = (problem, started.elapsed());
         Ok(())
-    }
-
-    fn run(&mut self, b: DenseRef<T>, x: DenseMut<T>, task: Task) -> Result<Report> {
-        let (started, Self { problem, engine, fallback, cache, setup_time, .. }) = (Instant::now(), self);
-        let (exec, storage, is_mixed) = (problem.a.executor(), engine.storage, engine.is_mixed);
-        task.stop.check()?;
-        check_operands(exec, problem.a.shape(), ("x", x.view()), ("b", b))?;
-        let mut driver = Driver::new(engine, b.view, x.view, task, started);
-        driver.solve()?;
-        let mut precision = if is_mixed { Iterated::Mixed } else { Iterated::Full };
-        if driver.needs_more_precision() {
-            let engine = match fallback {
-                Some(engine) => engine,
-                None => fallback.insert(Engine::new(problem, &problem.form(false, cache)?)?),
-            };
-            if engine.is_retired {
-                engine.update(problem, &problem.form(false, cache)?)?;
-            }
-            driver.go_on_with(engine)?;
-            precision = Iterated::MixedThenFull;
-        }
-        let columns = driver.conclude()?;
-        exec.synchronize()?;
-        let (solver, preconditioner, executor) = (problem.method.name(), problem.m.name(), exec.name());
-        let (notes, setup_time, solve_time) = (problem.notes.clone(), *setup_time, started.elapsed());
-        Report {
-            solver,
-            preconditioner,
-            notes,
-            executor,
-            storage,
-            precision,
-            setup_time,
-            solve_time,
-            columns,
-        }
-        .into_result()
     }
 }
 

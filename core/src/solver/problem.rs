@@ -12,7 +12,7 @@ use crate::error::require;
 use crate::matrix::{Csr, DiagonalSigns, Symmetry, Transposition};
 use crate::methods::{Cg, Idr};
 use crate::operator::{LinOp, Operator, substitute};
-use crate::packing::{Packing, Sample};
+use crate::packing::{Packing, Sample, Storage};
 use crate::precond::Preconditioner;
 use crate::reorder::Reordering;
 use crate::scalar::Scalar;
@@ -36,6 +36,8 @@ pub(super) struct Choices<T> {
     pub null_spaces: NullSpaces,
     /// What the row test divides by, if the operator has no entries.
     pub row_sizes: Option<Arc<Buffer>>,
+    /// The bytes for the vectors of a group of columns, unless that is left to the executor.
+    pub memory_budget: Option<usize>,
 }
 
 /// An operator, and all that follows from its values.
@@ -71,6 +73,8 @@ pub(super) struct Analysis {
     transposition: Option<Arc<Transposition>>,
     /// Those of the matrix and of its adjoint. It may be that none pays.
     pub packings: Option<[Option<Arc<Packing>>; 2]>,
+    /// The form of the first, if the user has chosen it.
+    pub chosen: Option<Storage>,
 }
 
 impl<T: Scalar> Problem<T> {
@@ -115,20 +119,26 @@ impl<T: Scalar> Problem<T> {
         let mut analysis = previous.map(|previous| previous.analysis.clone()).unwrap_or_default();
         let adjoint = traits.needs_adjoint.then(|| analysis.adjoint(&iterated, cache)).transpose()?;
         let (mut is_tuned, mut streams) = (false, false);
-        if let Some(matrix) =
-            matrix.filter(|matrix| matrix.entries() >= MIN_PACKED_ENTRIES && !traits.is_brief)
-        {
+        let chosen = iterated.packed().and_then(|packed| packed.chosen.clone());
+        analysis.chosen = chosen.as_ref().map(|(storage, _)| *storage).or(analysis.chosen);
+        let least = if analysis.chosen.is_some() { 1 } else { MIN_PACKED_ENTRIES };
+        if let Some(matrix) = matrix.filter(|matrix| matrix.entries() >= least && !traits.is_brief) {
             let sample = Sample::new(matrix)?;
-            is_tuned = sample.off_diagonal_weight > QUICK_WEIGHT || m.is_identity();
-            if is_tuned && analysis.packings.is_none() {
+            is_tuned =
+                sample.off_diagonal_weight > QUICK_WEIGHT || m.is_identity() || analysis.chosen.is_some();
+            if is_tuned && (analysis.packings.is_none() || chosen.is_some()) {
                 let pack =
                     |matrix: &Csr<T>, sample: &Sample| Packing::new(a.executor(), matrix.pattern(), sample);
                 let adjoint = adjoint.as_ref().and_then(LinOp::matrix);
                 let of_adjoint = adjoint.map_or(Ok(None), |adjoint| pack(adjoint, &Sample::new(adjoint)?))?;
-                analysis.packings = Some([pack(matrix, &sample)?, of_adjoint]);
+                let own = chosen.map_or_else(|| pack(matrix, &sample), |(_, packing)| Ok(packing))?;
+                analysis.packings = Some([own, of_adjoint]);
             }
             streams = analysis.packing().is_some() || !sample.is_scattered(rows);
         }
+        let of_batch =
+            a.batch().map(|it| it.for_each_row(Fold::Largest, T::KIND.real(), cache, |it| it.or(1.0)));
+        let row_sizes = row_sizes.or(of_batch.transpose()?);
         let columns = adjoint.as_ref().and_then(LinOp::matrix).filter(|_| is_least_squares);
         Ok(Self {
             column_sizes: columns.map(|columns| row_norms(columns, traits.damping, cache)).transpose()?,

@@ -113,7 +113,7 @@ pub struct ColumnReport {
 pub(super) type PerColumn<T> = SmallVec<[T; 2]>;
 
 /// The precision in which a method ran.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Iterated {
     /// The user's.
@@ -247,10 +247,11 @@ impl fmt::Display for Report {
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Progress<'a> {
-    /// The most iterations that a column has taken.
+    /// The most iterations that a column has taken, among those of the group that is being solved.
     pub iteration: usize,
     /// For each column, the method's own estimate of ‖b − Ax‖₂/‖b‖₂, carried on from the last true
     /// value. CG with Jacobi may follow it with the rows scaled. Success never rests on it.
+    /// It is 1 for a column whose group is still to come.
     pub residuals: &'a [f64],
     /// The time since the solve began.
     pub elapsed: Duration,

@@ -4,9 +4,12 @@ use super::form::Form;
 use super::gauges::{Gauge, Gauges};
 use super::problem::Problem;
 use super::ruler::{Ruler, safe_norm, wide};
+use super::sprint::Steering;
 use super::{Action, Damping, Structure, System};
+use crate::matrix::Batch;
 use crate::operator::LinOp;
 use crate::scalar::Scalar;
+use crate::tape::plan::Fold;
 use crate::tape::{Section, Tape, Vector};
 
 /// A residual that has grown by this much has diverged. BiCGSTAB comes back from peaks of 1e10.
@@ -35,6 +38,8 @@ pub(super) struct Sections {
     pub keep: Section,
     /// Measures the rounding error that x allows.
     pub floor: Section,
+    /// What steers a batch, unless its checks do more than measure the residual.
+    pub sprint: Option<Steering>,
 }
 
 impl Sections {
@@ -59,9 +64,10 @@ impl Sections {
         system.damping = (traits.damping > 0.0)
             .then(|| Damping { lambda: tape.number(T::KIND.real()), r: correction.alike() });
         let mut method = problem.method.record(system);
-        let [row_sizes, column_sizes, left, right] =
-            [&problem.row_sizes, &problem.column_sizes, &form.left, &form.right]
-                .map(|vector| vector.as_ref().map(|it| tape.constant(it)));
+        let [column_sizes, left, right] = [&problem.column_sizes, &form.left, &form.right]
+            .map(|vector| vector.as_ref().map(|it| tape.constant(it)));
+        let systems = problem.a.batch().map(Batch::systems);
+        let row_sizes = problem.row_sizes.as_ref().map(|sizes| tape.constant_for(sizes, systems));
         let scaled = |by: Option<Vector<'t>>, v: Vector<'t>| by.map_or(v, |by| by * v);
         let transform = problem.reordered.as_ref().map(|it| &it.transform);
         let enter = |v| scaled(left, transform.map_or(v, |it| it.enter.record(v)));
@@ -162,12 +168,17 @@ impl Sections {
             keep: tape.section(|| x.set(iterate)),
             floor: tape.section(|| {
                 // Without entries, A times x with random signs is a lower bound that is not far off.
-                let magnitudes = match problem.a.matrix() {
-                    Some(matrix) => matrix.magnitudes(x),
-                    None => exact.times(x.random(0, 0).re() * x),
+                let magnitudes = match (problem.a.matrix(), problem.a.batch()) {
+                    (Some(matrix), _) => matrix.magnitudes(x),
+                    (_, Some(batch)) => batch.fold(tape, Fold::Magnitudes, Some(x)),
+                    _ => exact.times(x.random(0, 0).re() * x),
                 };
                 ruler.measure(magnitudes, Gauge::Floor, Gauge::WeightedFloor);
             }),
+            sprint: (tape.is_batch()
+                && problem.null_spaces.left.is_none()
+                && problem.null_spaces.right.is_none())
+            .then(|| Steering::record(tape, gauges, T::KIND)),
         }
     }
 }

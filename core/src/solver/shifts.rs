@@ -80,6 +80,7 @@ impl MultiShiftCg {
             precision: Precision::Full,
             null_spaces,
             row_sizes,
+            memory_budget: None,
         };
         let judge = Solver::new(systems[0].clone(), choices, stop)?;
 

@@ -96,13 +96,14 @@ pub struct Run<'s, T> {
 
 impl<'s, T: Scalar> Run<'s, T> {
     pub(super) fn new(solver: &'s mut Solver<T>) -> Self {
-        Self { task: Task { stop: solver.stop, from_guess: false, callback: None }, solver }
+        Self { task: Task::new(solver.stop), solver }
     }
 
     /// Calls back after each iteration. The solve goes on while the answer is `true`, and otherwise
     /// ends as [`Cancelled`](super::Status::Cancelled) with the last iterate in x.
     ///
-    /// Watching changes no bit of the result, though it makes a GPU wait for the host.
+    /// Watching changes no bit of the result, though it makes a GPU wait for the host. A batch is much
+    /// slower for it, and there a system that misses the tolerance at its first check may take other steps.
     pub fn watch(mut self, callback: &'s mut dyn FnMut(&Progress) -> bool) -> Self {
         self.task.callback = Some(callback);
         self

@@ -117,6 +117,24 @@ impl Cache {
         })
     }
 
+    /// Computes a vector of this kind and length for each system of a batch, one after another.
+    pub(crate) fn evaluate_each(
+        &mut self,
+        exec: &Exec,
+        kind: Kind,
+        (rows, systems): (usize, usize),
+        record: impl for<'t> FnOnce(&'t Tape) -> Vector<'t>,
+    ) -> Result<Arc<Buffer>> {
+        let fill = |cache: &mut Self, buffer: &mut Buffer| {
+            let outputs = &mut [buffer.view_mut().reshaped((rows, systems), rows)];
+            cache.run_columns(exec, systems, outputs, |tape| {
+                tape.output(kind, rows).set(record(tape));
+                []
+            })
+        };
+        self.buffer(exec, kind, rows * systems, fill).map(|(buffer, [])| buffer)
+    }
+
     /// The program of one of an operator's products, which is recorded only if it is not here yet.
     pub(crate) fn product(
         &mut self,
@@ -146,6 +164,17 @@ impl Cache {
         outputs: &mut [ViewMut],
         record: impl for<'t> FnOnce(&'t Tape) -> [Number<'t>; N],
     ) -> Result<[f64; N]> {
+        self.run_columns(exec, 1, outputs, record)
+    }
+
+    /// With any numbers to return, there must be one column.
+    fn run_columns<const N: usize>(
+        &mut self,
+        exec: &Exec,
+        columns: usize,
+        outputs: &mut [ViewMut],
+        record: impl for<'t> FnOnce(&'t Tape) -> [Number<'t>; N],
+    ) -> Result<[f64; N]> {
         let tape = Tape::new(exec);
         let results: [_; N] = std::array::from_fn(|_| tape.number(Kind::F64));
         tape.section(|| results.iter().zip(record(&tape)).for_each(|(result, number)| result.set(number)));
@@ -154,8 +183,11 @@ impl Cache {
         let Recording { plan, bindings } = tape.finish()?;
         let mut program = self.take_program(exec, plan)?;
         let mut arguments = Arguments { bindings: &bindings, inputs: &[], outputs };
+        program.set_columns(columns)?;
         program.run(0..program.plan().stages.len(), 1, &mut arguments)?;
-        program.read(N + 1, &mut numbers)?;
+        if N > 0 {
+            program.read(N + 1, &mut numbers)?;
+        }
         self.programs.insert(0, program);
         self.programs.truncate(MAX_PROGRAMS);
         Ok(positions.map(|position| numbers[position].re))

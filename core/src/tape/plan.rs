@@ -48,7 +48,7 @@ pub struct Variable {
 pub enum Home {
     /// In the program's own memory.
     Workspace,
-    /// Among the buffers that operators recorded.
+    /// Among the buffers that operators recorded. Unless it is shared, it has a part for each system of a batch.
     Constant(usize),
     /// Among the caller's arguments for reading.
     Input(usize),
@@ -328,6 +328,13 @@ pub enum Expression {
     Read(Slots, Operand),
 }
 
+impl Plan {
+    /// Whether each column has constants of its own, as the systems of a batch have.
+    pub fn is_batch(&self) -> bool {
+        self.variables.iter().any(|it| matches!(it.home, Home::Constant(_)) && !it.shared)
+    }
+}
+
 impl Operand {
     /// Whether it may have an imaginary part.
     pub fn is_complex(self) -> bool {
@@ -382,6 +389,13 @@ impl std::fmt::Debug for Layout {
             Self::Coo(..) => "Coo",
             Self::Packed(_) => "Packed",
         })
+    }
+}
+
+impl Stage {
+    /// Its pass, if its work is one.
+    pub fn pass(&self) -> Option<&Pass> {
+        if let Work::Pass(pass) = &self.work { Some(pass) } else { None }
     }
 }
 

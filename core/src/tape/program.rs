@@ -26,13 +26,25 @@ pub struct Arguments<'a, 'v> {
 }
 
 impl Arguments<'_, '_> {
-    fn find(&self, home: Home) -> Option<View<'_>> {
-        match home {
+    /// `systems` are those of a batch that the columns stand for.
+    fn find(&self, variable: &Variable, systems: Range<usize>) -> Option<View<'_>> {
+        match variable.home {
             Home::Workspace => None,
-            Home::Constant(index) => self.bindings.constants.get(index).map(|buffer| buffer.view()),
+            Home::Constant(index) => self.bindings.constant(index, variable, systems),
             Home::Input(index) => self.inputs.get(index).copied(),
             Home::Output(index) => self.outputs.get(index).map(ViewMut::as_view),
         }
+    }
+}
+
+impl Bindings {
+    fn constant(&self, index: usize, variable: &Variable, systems: Range<usize>) -> Option<View<'_>> {
+        let (buffer, rows) = (self.constants.get(index)?, variable.rows);
+        if variable.shared {
+            return Some(buffer.view());
+        }
+        let fits = rows.checked_mul(systems.end)? <= buffer.len();
+        fits.then(|| buffer.view().reshaped((rows, systems.end), rows).columns(systems))
     }
 }
 
@@ -44,6 +56,8 @@ pub struct Program {
     workspace: Vec<Option<Buffer>>,
     numbers: Buffer,
     columns: usize,
+    /// In a batch, the system of the first column.
+    first_system: usize,
 }
 
 impl Program {
@@ -57,6 +71,7 @@ impl Program {
             numbers: exec.allocate(Kind::C64, plan.slots)?,
             plan,
             columns: 0,
+            first_system: 0,
         };
         program.set_columns(1)?;
         Ok(program)
@@ -94,6 +109,31 @@ impl Program {
         }
         self.columns = columns;
         Ok(())
+    }
+
+    /// As [`set_columns`](Self::set_columns), for these of all columns: in a batch, for these systems.
+    pub(crate) fn set_group(&mut self, group: Range<usize>) -> Result<()> {
+        self.first_system = group.start;
+        self.set_columns(group.len())
+    }
+
+    /// The bytes of workspace and numbers for each column.
+    pub(crate) fn bytes_per_column(&self) -> usize {
+        let own = self.plan.variables.iter().filter(|it| it.home == Home::Workspace && !it.shared);
+        own.map(|it| it.stride() * it.count * it.kind.size()).sum::<usize>()
+            + self.plan.slots * size_of::<C64>()
+    }
+
+    /// Reads the real part of one number of each column.
+    pub(crate) fn read_real(&self, position: usize, numbers: &mut [f64]) -> Result<()> {
+        let all = self.numbers.view().reshaped((self.plan.slots, self.columns), self.plan.slots);
+        self.exec.copy(all.real_parts(position), ViewMut::of(numbers).reshaped((1, self.columns), 1))
+    }
+
+    /// Gives every column the same first numbers.
+    pub(crate) fn broadcast(&mut self, numbers: &[C64]) -> Result<()> {
+        let to = self.numbers.view_mut().reshaped((numbers.len(), self.columns), self.plan.slots);
+        self.exec.copy(View::of(numbers).repeated(self.columns), to)
     }
 
     /// Reads the first `count` numbers of each column.
@@ -139,16 +179,16 @@ impl Program {
         Ok(())
     }
 
+    fn systems(&self) -> Range<usize> {
+        self.first_system..self.first_system + self.columns
+    }
+
     fn run_passes(&mut self, stages: Range<usize>, repeats: usize, arguments: &mut Arguments) -> Result<()> {
         if stages.is_empty() || self.columns == 0 {
             return Ok(());
         }
-        let Self { plan, workspace, numbers, columns, .. } = self;
-        self.runner.run(
-            stages,
-            repeats,
-            &mut Frame { plan, workspace, numbers, columns: *columns, arguments },
-        )
+        let (systems, Self { runner, plan, workspace, numbers, .. }) = (self.systems(), self);
+        runner.run(stages, repeats, &mut Frame { plan, workspace, numbers, systems, arguments })
     }
 
     /// Does a stage's call or launch for the running columns, and says whether there are any.
@@ -156,8 +196,9 @@ impl Program {
         let mut statuses = SmallVec::<[C64; 8]>::from_elem(C64::default(), self.columns);
         self.read(1, &mut statuses)?;
         let runs = |status: &C64| is_running(std::slice::from_ref(status));
-        let (bindings, Self { exec, plan, workspace, numbers, columns, .. }) = (arguments.bindings, self);
-        let mut frame = Frame { plan, workspace, numbers, columns: *columns, arguments };
+        let (bindings, systems, Self { exec, plan, workspace, numbers, .. }) =
+            (arguments.bindings, self.systems(), self);
+        let mut frame = Frame { plan, workspace, numbers, systems, arguments };
         let mut done = 0;
         for stretch in statuses.chunk_by(|a, b| runs(a) == runs(b)) {
             let mut columns = done..done + stretch.len();
@@ -184,7 +225,7 @@ impl Program {
             if variable.home == Home::Workspace {
                 continue;
             }
-            let view = arguments.find(variable.home);
+            let view = arguments.find(variable, self.systems());
             if view.is_none() && !self.plan.stages[stages.clone()].iter().any(|stage| stage.uses(index)) {
                 continue;
             }
@@ -225,7 +266,8 @@ pub struct Frame<'f, 'a, 'v> {
     plan: &'f Arc<Plan>,
     workspace: &'f mut [Option<Buffer>],
     numbers: &'f mut Buffer,
-    columns: usize,
+    /// One for each column.
+    systems: Range<usize>,
     arguments: &'f mut Arguments<'a, 'v>,
 }
 
@@ -237,7 +279,7 @@ impl Frame<'_, '_, '_> {
 
     /// The number of columns: at least one.
     pub fn columns(&self) -> usize {
-        self.columns
+        self.systems.len()
     }
 
     /// The numbers: one `Complex<f64>` for each slot, column after column.
@@ -250,8 +292,10 @@ impl Frame<'_, '_, '_> {
     pub fn read(&self, index: usize) -> Option<View<'_>> {
         let variable = &self.plan.variables[index];
         match variable.home {
-            Home::Workspace => Some(variable.lay_over(self.workspace[index].as_ref()?.view(), self.columns)),
-            home => self.arguments.find(home),
+            Home::Workspace => {
+                Some(variable.lay_over(self.workspace[index].as_ref()?.view(), self.columns()))
+            }
+            _ => self.arguments.find(variable, self.systems.clone()),
         }
     }
 
@@ -260,7 +304,7 @@ impl Frame<'_, '_, '_> {
         let variable = &self.plan.variables[index];
         match variable.home {
             Home::Workspace => {
-                Some(variable.lay_over(self.workspace[index].as_mut()?.view_mut(), self.columns))
+                Some(variable.lay_over(self.workspace[index].as_mut()?.view_mut(), self.systems.len()))
             }
             Home::Output(index) => self.arguments.outputs.get_mut(index).map(ViewMut::reborrow),
             Home::Constant(_) | Home::Input(_) => None,
@@ -296,8 +340,9 @@ impl Frame<'_, '_, '_> {
         columns: Range<usize>,
     ) -> (SmallVec<[View<'_>; 4]>, ViewMut<'_>) {
         const CHECKED: &str = "the frame is checked, and no input is the output";
-        let (variables, all, Arguments { inputs, outputs, .. }) =
-            (&self.plan.variables, self.columns, &mut *self.arguments);
+        let (variables, systems, Arguments { bindings, inputs, outputs }) =
+            (&self.plan.variables, &self.systems, &mut *self.arguments);
+        let all = systems.len();
         let target = &variables[invocation.output];
         let (owned, lent) = match target.home {
             Home::Output(index) => (None, Some(index)),
@@ -308,7 +353,8 @@ impl Frame<'_, '_, '_> {
         let read = |&index: &usize| match variables[index].home {
             Home::Input(position) => Some(inputs[position]),
             Home::Output(position) => outputs(position).map(ViewMut::as_view),
-            _ => Some(variables[index].lay_over(workspace(index)?.as_ref()?.view(), all)),
+            Home::Constant(position) => bindings.constant(position, &variables[index], systems.clone()),
+            Home::Workspace => Some(variables[index].lay_over(workspace(index)?.as_ref()?.view(), all)),
         };
         let inputs =
             invocation.inputs.iter().map(|index| read(index).expect(CHECKED).columns(columns.clone()));

@@ -12,6 +12,7 @@ use super::plan::{
 use super::vector::Source;
 use super::{Launch, Number, Vector, planner};
 use crate::buffer::{Buffer, View, ViewMut};
+use crate::error::require;
 use crate::executor::Exec;
 use crate::scalar::Kind;
 use crate::{Error, Result};
@@ -33,6 +34,17 @@ pub struct Bindings {
     pub(super) launches: Vec<Launch>,
     /// No two bindings with launches have the same.
     pub(super) edition: u64,
+    /// How many there are, if a batch was recorded.
+    pub(crate) systems: Option<usize>,
+}
+
+impl Bindings {
+    /// A batch needs one column for each of its systems.
+    pub(crate) fn check_columns(&self, columns: usize) -> Result<()> {
+        let systems = self.systems.unwrap_or(columns);
+        require!(systems == columns, "a batch of {systems} systems needs as many columns, not {columns}");
+        Ok(())
+    }
 }
 
 /// A finished tape.
@@ -142,7 +154,14 @@ impl Tape {
 
     /// A buffer of scalars on the tape's executor, which every column sees.
     pub fn constant(&self, buffer: &Arc<Buffer>) -> Vector<'_> {
-        Vector::new(self, Source::State(self.bind(buffer)), buffer.kind(), buffer.len())
+        self.constant_for(buffer, None)
+    }
+
+    /// The same, unless the buffer holds one vector after another for so many systems of a batch.
+    pub(crate) fn constant_for(&self, buffer: &Arc<Buffer>, systems: Option<usize>) -> Vector<'_> {
+        let variable = self.bind(buffer, systems);
+        let rows = self.contents.borrow().variables[variable].rows;
+        Vector::new(self, Source::State(variable), buffer.kind(), rows)
     }
 
     /// State: a number for each column, complex if `kind` is. It holds rubbish until it is set.
@@ -193,6 +212,17 @@ impl Tape {
         layout: Layout,
         values: &Arc<Buffer>,
         fold: Fold,
+        sources: [Option<Vector<'t>>; 2],
+    ) -> Vector<'t> {
+        self.fold_for(layout, (values, None), fold, sources)
+    }
+
+    /// The same, for values as in [`constant_for`](Self::constant_for).
+    pub(crate) fn fold_for<'t>(
+        &'t self,
+        layout: Layout,
+        (values, systems): (&Arc<Buffer>, Option<usize>),
+        fold: Fold,
         [x, long_rows]: [Option<Vector<'t>>; 2],
     ) -> Vector<'t> {
         let (rows, cols) = layout.pattern().shape();
@@ -205,7 +235,7 @@ impl Tape {
         let kind = values.kind().or_complex(x.is_some_and(|x| x.kind().is_complex()));
         let node = Node::Fold {
             kind,
-            fold: RowFold { fold, layout, values: self.bind(values), source: None, long_rows: None },
+            fold: RowFold { fold, layout, values: self.bind(values, systems), source: None, long_rows: None },
             sources: [x, long_rows].map(|source| Some(source?.convert(kind).value_on(self))),
         };
         let result = Vector::new(self, Source::Value(self.push(node)), kind, rows);
@@ -223,6 +253,11 @@ impl Tape {
         let before = std::mem::replace(&mut self.contents.borrow_mut().lenient, true);
         record();
         self.contents.borrow_mut().lenient = before;
+    }
+
+    /// Whether a batch has been recorded.
+    pub(crate) fn is_batch(&self) -> bool {
+        self.contents.borrow().bindings.systems.is_some()
     }
 
     pub(super) fn is_lenient(&self) -> bool {
@@ -298,7 +333,11 @@ impl Tape {
     }
 
     /// The variable of a buffer: the same one each time, so that a pass reads it once.
-    fn bind(&self, buffer: &Arc<Buffer>) -> usize {
+    fn bind(&self, buffer: &Arc<Buffer>, systems: Option<usize>) -> usize {
+        if let Some(systems) = systems {
+            let known = *self.contents.borrow_mut().bindings.systems.get_or_insert(systems);
+            self.expect(known == systems, format_args!("a batch of {known} systems meets one of {systems}"));
+        }
         let mut contents = self.contents.borrow_mut();
         let constants = &mut contents.bindings.constants;
         let home = Home::Constant(
@@ -309,6 +348,7 @@ impl Tape {
         );
         let known = contents.variables.iter().position(|variable| variable.home == home);
         drop(contents);
-        known.unwrap_or_else(|| self.variable(home, buffer.kind(), buffer.len(), 1, true))
+        let rows = buffer.len() / systems.unwrap_or(1);
+        known.unwrap_or_else(|| self.variable(home, buffer.kind(), rows, 1, systems.is_none()))
     }
 }

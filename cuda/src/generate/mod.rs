@@ -4,12 +4,15 @@
 //! reaches it but numbers.
 
 mod pass;
+mod solo;
 mod statements;
 
 use wollemi_core::scalar::Kind;
 use wollemi_core::tape::plan::{Layout, Op, Operand, Pass, Plan, Slot, Stage, Work};
 
-use self::pass::PassText;
+use self::pass::{PassText, Shape};
+pub use self::pass::{has_plain_rows, matrix_type};
+pub use self::solo::SoloText;
 
 /// From so many on, the compiler would spill registers.
 const MANY_LOADS: usize = 8;
@@ -33,18 +36,27 @@ pub struct StageText {
 impl StageText {
     /// A pass that is `wide` has enough rows to give each thread several.
     pub fn new(plan: &Plan, stage: &Stage, wide: bool) -> Self {
+        Self::write(plan, stage, if wide { Shape::Wide } else { Shape::Narrow }, false)
+    }
+
+    /// The same for a stage whose product has been computed beforehand. Its sums have the same terms.
+    pub fn after_product(plan: &Plan, stage: &Stage, wide: bool) -> Self {
+        Self::write(plan, stage, if wide { Shape::Wide } else { Shape::Narrow }, true)
+    }
+
+    fn write(plan: &Plan, stage: &Stage, shape: Shape, is_ready: bool) -> Self {
         let (pass, layout) = match &stage.work {
             Work::Pass(pass) => {
-                (PassText::new(plan, pass, wide), pass.fold().map(|(_, fold)| fold.layout.clone()))
+                (PassText::new(plan, pass, shape, is_ready), pass.fold().map(|(_, fold)| fold.layout.clone()))
             }
             _ => (PassText::empty(), None),
         };
         let members = format!(
-            "static constexpr bool HAS_SUMS = {}, HAS_STATEMENTS = {};\n{}void then(c64* n) const {{\n{}}}\n",
+            "static constexpr bool HAS_SUMS = {}, HAS_STATEMENTS = {};\n{}{}",
             pass.sums > 0,
             !stage.then.is_empty(),
             pass.members,
-            statements::block(&stage.then),
+            statements::member(&stage.then),
         );
         Self {
             members,
@@ -102,9 +114,9 @@ pub fn resident_kernel(stages: &[StageText], order: &[usize], slots: usize) -> S
     )
 }
 
-const INCLUDES: &str = "#include \"launch.cuh\"\n#include \"csr.cuh\"\n#include \"packed.cuh\"\n";
-const KERNEL: &str = "extern \"C\" __global__ void __launch_bounds__";
-const ARGUMENTS: &str = "const __grid_constant__ Arguments a";
+const INCLUDES: &str = "#include \"launch.cuh\"\n#include \"csr.cuh\"\n#include \"packed_blocks.cuh\"\n";
+pub const KERNEL: &str = "extern \"C\" __global__ void __launch_bounds__";
+pub const ARGUMENTS: &str = "const __grid_constant__ Arguments a";
 
 pub fn type_name(kind: Kind) -> &'static str {
     match kind {

@@ -5,7 +5,6 @@ use wollemi_core::scalar::Kind;
 use wollemi_core::tape::plan::{Layout, Op, Pass, Place, Plan, Reduction, RowFold, Slot, Span};
 
 use super::{index, operand, type_name};
-use crate::launch::WARPS;
 
 /// As in `pass.cuh`.
 const STAGED_SUMS: usize = 32;
@@ -13,6 +12,17 @@ const STAGED_SUMS: usize = 32;
 /// many loads as it is.
 const BYTES_PER_THREAD: usize = 32;
 const BYTES_PER_THREAD_OF_MANY: usize = 16;
+
+/// How many rows a pass has for each thread.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Shape {
+    /// One at most.
+    Narrow,
+    /// Plenty.
+    Wide,
+    /// Those of one block of so many threads.
+    Solo(usize),
+}
 
 pub struct PassText {
     pub members: String,
@@ -28,10 +38,12 @@ impl PassText {
         Self { members, variables: Vec::new(), sums: 0, rows_per_thread: 1 }
     }
 
-    pub fn new(plan: &Plan, pass: &Pass, wide: bool) -> Self {
+    /// If the product `is_ready`, the pass reads it from a last variable, after the matrix.
+    pub fn new(plan: &Plan, pass: &Pass, shape: Shape, is_ready: bool) -> Self {
         let mut writer = Writer {
             plan,
-            wide,
+            wide: shape == Shape::Wide,
+            is_ready,
             variables: Vec::new(),
             stored: Vec::new(),
             sums: Vec::new(),
@@ -45,7 +57,7 @@ impl PassText {
             None => (String::new(), "rows"),
         };
         let Writer { variables, positions, parts: Parts { before, loads, body, after, finish }, .. } = writer;
-        let rows_per_thread = if wide { rows_per_thread(pass) } else { 1 };
+        let rows_per_thread = rows_per_thread(pass, shape);
         let fields: String = (0..variables.len()).map(|i| format!("Variable v{i};\n")).collect();
         let members = format!(
             "u64 rows;\n{fields}{matrix}\
@@ -61,16 +73,33 @@ fn is_sorted(arrangement: &Arrangement) -> bool {
     arrangement.packing.slots > 0 && arrangement.packing.split.sorts()
 }
 
-fn rows_per_thread(pass: &Pass) -> usize {
+pub fn matrix_type(layout: &Layout) -> String {
+    match layout {
+        Layout::Packed(it) if it.packing.split.block > 1 => format!("Blocks<{}>", it.packing.split.block),
+        Layout::Packed(it) => {
+            format!("Packed<{}, {}, {}>", it.unit_diagonal, it.packing.slots > 0, is_sorted(it))
+        }
+        _ => "Csr".into(),
+    }
+}
+
+/// Whether a thread can take any number of rows of its product.
+pub fn has_plain_rows(layout: &Layout) -> bool {
+    matches!(layout, Layout::Packed(it) if !is_sorted(it) && it.packing.split.block == 1)
+}
+
+fn rows_per_thread(pass: &Pass, shape: Shape) -> usize {
     let largest = pass.ops.iter().map(|(kind, _)| kind.size()).max().unwrap_or(1);
     let has_basis = pass.ops.iter().any(|(_, op)| matches!(op, Op::Combine(_) | Op::Project(..)));
-    match pass.fold().map(|(_, fold)| &fold.layout) {
-        Some(Layout::Csr(_) | Layout::Coo(..)) => 1,
-        Some(Layout::Packed(arrangement)) if is_sorted(arrangement) => 1,
-        layout if has_basis || matches!(layout, Some(Layout::Packed(_))) => {
-            BYTES_PER_THREAD_OF_MANY / largest
-        }
-        _ => (BYTES_PER_THREAD / largest).min(4),
+    let layout = pass.fold().map(|(_, fold)| &fold.layout);
+    let most = match has_basis || layout.is_some() {
+        true => BYTES_PER_THREAD_OF_MANY / largest,
+        false => (BYTES_PER_THREAD / largest).min(4),
+    };
+    match shape {
+        Shape::Wide if layout.is_none_or(has_plain_rows) => most,
+        Shape::Solo(threads) => pass.rows.div_ceil(threads).clamp(1, most),
+        _ => 1,
     }
 }
 
@@ -97,6 +126,7 @@ struct Sum {
 struct Writer<'a> {
     plan: &'a Plan,
     wide: bool,
+    is_ready: bool,
     variables: Vec<usize>,
     stored: Vec<usize>,
     sums: Vec<Sum>,
@@ -110,12 +140,12 @@ impl Writer<'_> {
     fn operation(&mut self, i: usize, kind: Kind, op: &Op) {
         let t = type_name(kind);
         let each = |value: String| format!("{t} r{i}[R]; EACH r{i}[k] = {value};\n");
+        let load = || each(format!("tile.has[k] ? p{i}[tile.at[k]] : {t}{{}}"));
         let number = |number| format!("cast<{t}>({})", operand(number));
         let (prepared, text) = match *op {
+            Op::Fold(_) if self.is_ready => (Some(format!("league.vector<{t}>(products)")), load()),
             Op::Fold(_) => (None, format!("{t} r{i}[R]; produce(r{i});\n")),
-            Op::Load(place) => {
-                (Some(self.place(t, place)), each(format!("tile.has[k] ? p{i}[tile.at[k]] : {t}{{}}")))
-            }
+            Op::Load(place) => (Some(self.place(t, place)), load()),
             Op::Store(place, a) => {
                 self.stored.push(place.variable);
                 (Some(self.place(t, place)), format!("EACH if (tile.has[k]) p{i}[tile.at[k]] = r{a}[k];\n"))
@@ -210,9 +240,8 @@ impl Writer<'_> {
                 largest |= u32::from(is_largest) << staged;
                 self.parts.after += &format!("stage_sum({staged}, {value}, {join});\n");
                 self.parts.finish += &format!(
-                    "if (warp() == {}) {{\nconst double total = total_of(league, {position}, {join});\n\
-                     if (lane() == 0) {target} = {result};\n}}\n",
-                    position % WARPS
+                    "if (warp() == {position} % WARPS) {{\nconst double total = total_of(league, {position}, {join});\n\
+                     if (lane() == 0) {target} = {result};\n}}\n"
                 );
             }
             self.parts.after +=
@@ -232,13 +261,12 @@ impl Writer<'_> {
                 variable.map_or("nullptr".into(), |variable| self.place(t, Place { variable, index: None }))
             });
         let operands = format!("{{matrix.pattern, {values}, {x}}}");
-        let (matrix, fold) = match layout {
-            Layout::Packed(it) => (
-                format!("Packed<{}, {}, {}>", it.unit_diagonal, it.packing.slots > 0, is_sorted(it)),
-                format!("PackedProduct<{v}, {t}>{{{operands}, {long_rows}}}"),
-            ),
-            _ => ("Csr".into(), format!("{fold:?}<{v}, {t}>{{{operands}}}")),
+        let fold = match layout {
+            Layout::Packed(_) => format!("PackedProduct<{v}, {t}>{{{{{operands}}}, {long_rows}}}"),
+            _ => format!("{fold:?}<{v}, {t}>{{{operands}}}"),
         };
-        format!("{matrix} matrix;\nauto fold(const League& league) const {{ return {fold}; }}\n")
+        let (matrix, products) =
+            (matrix_type(layout), if self.is_ready { "Variable products;\n" } else { "" });
+        format!("{matrix} matrix;\n{products}auto fold(const League& league) const {{ return {fold}; }}\n")
     }
 }

@@ -1,10 +1,37 @@
 //! Work on numbers, for one thread.
 
+use std::collections::BTreeSet;
+
 use wollemi_core::tape::plan::{Expression, Operand, STATUS, Slots, Statement};
 
 use super::{index, operand, slot};
 
-pub fn block(statements: &[Statement]) -> String {
+/// The member `then`. Each array has a pointer of its own, so that the compiler knows that a write to one
+/// changes no other number, and keeps those in registers.
+pub fn member(statements: &[Statement]) -> String {
+    let mut arrays = BTreeSet::new();
+    find_arrays(statements, &mut arrays);
+    let parameters: String = arrays.iter().map(|first| format!(", c64* __restrict__ array{first}")).collect();
+    let arguments: String = arrays.iter().map(|first| format!(", n + {first}")).collect();
+    format!(
+        "static void work(c64* __restrict__ n{parameters}) {{\n{}}}\nvoid then(c64* n) const {{ work(n{arguments}); }}\n",
+        block(statements)
+    )
+}
+
+fn find_arrays(statements: &[Statement], arrays: &mut BTreeSet<usize>) {
+    for statement in statements {
+        match statement {
+            Statement::Write(array, ..) | Statement::Assign(_, Expression::Read(array, _)) => {
+                arrays.insert(array.first.index);
+            }
+            Statement::For { body, .. } => find_arrays(body, arrays),
+            _ => {}
+        }
+    }
+}
+
+fn block(statements: &[Statement]) -> String {
     statements.iter().map(statement).collect()
 }
 
@@ -47,7 +74,7 @@ fn expression(expression: &Expression) -> String {
 }
 
 fn element(Slots { first, len }: Slots, at: Operand) -> String {
-    format!("n[{} + {}]{}", first.index, index(at, len - 1), if first.complex { "" } else { ".re" })
+    format!("array{}[{}]{}", first.index, index(at, len - 1), if first.complex { "" } else { ".re" })
 }
 
 fn cast(complex: bool, value: &str) -> String {

@@ -9,17 +9,19 @@ tests![
     blocks_in_either_order,
     malformed_blocks_name_their_cause,
     each_form_by_name,
+    a_solver_keeps_a_form_by_name,
     random_mixtures_in_each_form,
     a_form_that_does_not_suit_is_refused
 ];
 
-const FORMS: [Storage; 6] = [
+const FORMS: [Storage; 7] = [
     Storage::Csr,
     Storage::Diagonals,
     Storage::MirroredDiagonals,
     Storage::Slices,
     Storage::DiagonalsAndSlices,
     Storage::MirroredDiagonalsAndSlices,
+    Storage::Blocks(2),
 ];
 
 fn blocks_in_either_order<T: Scalar>(exec: &Exec) -> Result<()> {
@@ -99,9 +101,25 @@ fn each_form_by_name<T: Scalar>(exec: &Exec) -> Result<()> {
         "slices",
         "diagonals and slices",
         "mirrored diagonals and slices",
+        "blocks",
     ];
     assert_eq!(Vec::from_iter(packed.iter().map(LinOp::name)), names);
     check_products(&packed, &model, 2, &mut draw)
+}
+
+fn a_solver_keeps_a_form_by_name<T: Scalar>(exec: &Exec) -> Result<()> {
+    let system = System::<T>::ring(exec, N, true)?;
+    for form in FORMS {
+        let packed = system.a.pack_as(form)?;
+        let mut solver = Cg::new().precond(Jacobi).build(&packed)?;
+        for _ in 0..2 {
+            let answer = system.solve(&mut solver)?;
+            system.assert_solved_by(&answer);
+            answer.assert_storage(packed.name());
+            solver.update(&system.a)?;
+        }
+    }
+    Ok(())
 }
 
 /// Small matrices fit every form, whatever their pattern.
@@ -115,7 +133,8 @@ fn random_mixtures_in_each_form<T: Scalar>(exec: &Exec) -> Result<()> {
             let model = if index % 3 == 2 { &hermitian } else { &general };
             match model.csr::<T>(exec)?.pack_as(form) {
                 Ok(packed) => check_products(&[Operator::new(packed)], model, 1, &mut draw)?,
-                refused => assert_invalid(refused, &["Slices does not suit", "too long for a slice"]),
+                refused if cols == 1 => assert_invalid(refused, &["Blocks(2)", "no more than the matrix"]),
+                refused => assert_invalid(refused, &["does not suit", "too long for a slice"]),
             }
         }
     }
@@ -131,6 +150,9 @@ fn a_form_that_does_not_suit_is_refused<T: Scalar>(exec: &Exec) -> Result<()> {
         pack(mesh((1, THREADED), 5000..5001, |_| THREADED), Storage::Diagonals),
         &["5000 diagonals"],
     );
+    for size in [0, 1, 6] {
+        assert_invalid(pack(scattered(), Storage::Blocks(size)), &["not on offer", "2 to 5"]);
+    }
     let arrow = band((2000, 2000), &[0]).with_rows(&[3, 4], 2000);
     assert_invalid(pack(arrow, Storage::Slices), &["Slices", "more than 64"]);
     for lopsided in [band((33, 33), &[-1, 0, 2]), band((33, 31), &[0])] {

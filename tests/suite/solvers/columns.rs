@@ -9,6 +9,9 @@ tests![
     the_number_of_columns_may_change,
     strided_views_match_contiguous_columns,
     one_failed_column_fails_the_solve,
+    groups_change_no_result,
+    a_callback_sees_all_groups_and_stops_them,
+    bad_input_in_a_late_group_leaves_x_alone,
 ];
 
 /// Columns of mixed scales, a zero one among them, that need different numbers of iterations.
@@ -100,4 +103,49 @@ fn one_failed_column_fails_the_solve<T: Scalar>(exec: &Exec) -> Result<()> {
         assert_error(result, ErrorKind::NotConverged(Status::IterationLimit), &["1 of 3 columns"]);
         Ok(())
     })
+}
+
+/// Budgets for one column at a time, for a few, and for all.
+fn budgets<T>() -> [usize; 3] {
+    [0, 40 * N * size_of::<T>(), usize::MAX]
+}
+
+fn groups_change_no_result<T: Scalar>(exec: &Exec) -> Result<()> {
+    let system = System::<T>::ring(exec, N, true)?;
+    let system = system.with_rhs(&mixed_columns(&system).repeat(3));
+    let guess = Draw::fractions(T::KIND, 3).values(system.b.len());
+    let whole = &mut Cg::new().precond(Jacobi).max_iters(60).build(&system.a)?;
+    for budget in budgets::<T>() {
+        let solver = &mut Cg::new().precond(Jacobi).max_iters(60).memory_budget(budget).build(&system.a)?;
+        system.solve(&mut *solver)?.assert_identical_to(&system.solve(&mut *whole)?);
+        system.solve_from(solver, &guess)?.assert_identical_to(&system.solve_from(&mut *whole, &guess)?);
+    }
+    Ok(())
+}
+
+fn a_callback_sees_all_groups_and_stops_them<T: Scalar>(exec: &Exec) -> Result<()> {
+    let system = System::<T>::ring(exec, N, true)?;
+    let system = system.with_rhs(&system.b.repeat(3));
+    let (mut solver, mut last) = (Cg::new().precond(Jacobi).memory_budget(0).build(&system.a)?, Vec::new());
+    let answer = system.solve(solver.watch(&mut |progress| {
+        last = progress.residuals.to_vec();
+        last[1] == 1.0
+    }))?;
+    let columns = answer.report.columns();
+    let ends = Vec::from_iter(columns.iter().map(|column| (column.status, column.iterations.min(2))));
+    assert_eq!(ends, [(Status::Converged, 2), (Status::Cancelled, 1), (Status::Cancelled, 0)]);
+    assert_eq!([last[0], last[2]], [columns[0].relative_residual, 1.0]);
+    Ok(())
+}
+
+fn bad_input_in_a_late_group_leaves_x_alone<T: Scalar>(exec: &Exec) -> Result<()> {
+    let system = System::<T>::ring(exec, N, true)?;
+    let mut solver = Cg::new().precond(Jacobi).memory_budget(0).build(&system.a)?;
+    let (good, bad) = (vec![ONE; 3 * N], [vec![ONE; 3 * N - 1], vec![NAN]].concat());
+    for (b, guess, culprit) in [(&bad, &good, "column 2 of b"), (&good, &bad, "column 2 of the guess")] {
+        let mut x = dense(exec, (N, 3), guess)?;
+        assert_invalid(solver.solve_from(&dense(exec, (N, 3), b)?, &mut x), &[culprit]);
+        assert_same(&read(&x)?, &widen(&narrow::<T>(guess)), "x");
+    }
+    Ok(())
 }

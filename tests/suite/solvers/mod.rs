@@ -1,5 +1,6 @@
 //! The methods and their driver. A test that loops over every method takes in a new one by itself.
 
+pub mod batches;
 pub mod columns;
 pub mod convergence;
 pub mod failures;

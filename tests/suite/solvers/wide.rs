@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
+use super::columns::assert_columns_are_independent;
 use super::stopping::watch;
 use crate::support::*;
 
-tests![large_system_for_every_method; double: large_system_in_mixed_precision];
+tests![large_system_for_every_method, large_groups_close_up_as_columns_finish; double: large_system_in_mixed_precision];
 
 fn large_system_for_every_method<T: Scalar>(exec: &Exec) -> Result<()> {
     check::<T>(exec, Precision::Full, Iterated::Full)
@@ -35,4 +36,18 @@ fn check<T: Scalar>(exec: &Exec, precision: Precision, iterated: Iterated) -> Re
         assert_same(&together.x[n..], &[vec![ZERO; n], alone.x].concat(), &together.report);
         Ok(())
     })
+}
+
+/// The rows are long enough for a GPU to multiply the columns in groups.
+fn large_groups_close_up_as_columns_finish<T: Scalar>(exec: &Exec) -> Result<()> {
+    let (n, mut draw) = (if exec.is_host() { PACKED } else { WIDE }, Draw::fractions(T::KIND, 1));
+    let system = System::<T>::solved(exec, &dominant(&full_band(n, 6).filled(&mut draw), false))?;
+    let b = Vec::from_iter((0..10).flat_map(|j| scaled(0.5f64.powi(j * 7 % 10), &system.b)));
+    let solver = Bicgstab::new().precond(Jacobi).rtol(0.0).atol(1e-4 * norm(&system.b));
+    let answer = assert_columns_are_independent(&system.with_rhs(&b), &mut solver.build(&system.a)?)?;
+    answer.assert_status(Status::Converged);
+    let lengths =
+        std::collections::BTreeSet::from_iter(answer.report.columns().iter().map(|it| it.iterations));
+    assert!(lengths.len() >= 3, "the columns finish after {lengths:?} iterations");
+    Ok(())
 }

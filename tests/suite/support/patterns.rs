@@ -33,6 +33,14 @@ pub fn mesh((rows, cols): (usize, usize), lengths: Range<usize>, reach: impl Fn(
     Model { shape: (rows, cols), entries }
 }
 
+/// A [`mesh`] with `size` unknowns to a node, and rows of so many blocks. The last blocks may be cut off.
+pub fn blocks((rows, cols): (usize, usize), size: usize, lengths: Range<usize>) -> Model {
+    let nodes = mesh((rows.div_ceil(size), cols.div_ceil(size)), lengths, |_| NEAR).entries;
+    let block =
+        |&(i, j, _): &Entry| (0..size * size).map(move |k| (i * size + k / size, j * size + k % size));
+    Model::new((rows, cols), []).with(nodes.iter().flat_map(block).filter(|&(i, j)| i < rows && j < cols))
+}
+
 /// A graph whose few hubs hold most of the entries.
 pub fn power_law(n: usize) -> Model {
     let lengths = Vec::from_iter((0..n).map(|i| 1 + n / (1 + i * 7919 % n)));
@@ -52,7 +60,7 @@ pub fn mixture(shape: (usize, usize), draw: &mut Draw) -> Model {
 }
 
 /// A square matrix for each packed form, after its name.
-pub fn packed_forms(n: usize, draw: &mut Draw) -> [(&'static str, Model); 6] {
+pub fn packed_forms(n: usize, draw: &mut Draw) -> [(&'static str, Model); 7] {
     let (band, periodic) = (band((n, n), &[-40, -1, 0, 1, 40]).filled(draw), periodic(n).filled(draw));
     let mesh = mesh((n, n), 2..8, |_| NEAR);
     [
@@ -60,6 +68,7 @@ pub fn packed_forms(n: usize, draw: &mut Draw) -> [(&'static str, Model); 6] {
         ("diagonals", band),
         ("mirrored diagonals and slices", periodic.mirrored(|value| value.conj())),
         ("diagonals and slices", periodic),
+        ("blocks", blocks((n, n), 3, 4..5).filled(draw)),
         ("slices", mesh.filled(draw)),
         ("slices", mesh.with_rows(&[n / 2], n / 8).filled(draw)),
     ]

@@ -1,6 +1,6 @@
 //! A linear system whose every solve is held to the library's promises.
 
-use wollemi::solver::Run;
+use wollemi::solver::{ColumnReport, Run};
 
 use super::*;
 
@@ -100,17 +100,23 @@ impl<T: Scalar> System<T> {
         let mut least_residuals = Vec::new();
         for (j, claim) in report.columns().iter().enumerate() {
             let (b, x) = (column(&self.b, rows, j), column(&x, rows, j));
-            let (residual, rounding) = (norm(&self.residual(b, x)), self.rounding(b, x));
-            let size = if norm(b) > 0.0 { norm(b) } else { 1.0 };
-            let slack = rounding + (rows as f64 * f64::EPSILON + T::KIND.epsilon()) * residual;
-            assert!(
-                (claim.residual - residual).abs() <= slack
-                    && (claim.relative_residual * size - residual).abs() <= slack,
-                "column {j} has a residual of {residual:e}, but says {claim:?}: {report}"
-            );
-            least_residuals.push((residual - rounding) / size);
+            least_residuals.push(self.assert_residual(claim, b, x, &report));
         }
         Ok(Answer { x, report, least_residuals, kind: T::KIND })
+    }
+
+    /// Checks that a column's report has its true residual, and returns a lower bound on ‖b − Ax‖/‖b‖.
+    #[track_caller]
+    pub fn assert_residual(&self, claim: &ColumnReport, b: &[C64], x: &[C64], report: &Report) -> f64 {
+        let (residual, rounding) = (norm(&self.residual(b, x)), self.rounding(b, x));
+        let size = if norm(b) > 0.0 { norm(b) } else { 1.0 };
+        let slack = rounding + (b.len() as f64 * f64::EPSILON + T::KIND.epsilon()) * residual;
+        assert!(
+            (claim.residual - residual).abs() <= slack
+                && (claim.relative_residual * size - residual).abs() <= slack,
+            "a column has a residual of {residual:e}, but says {claim:?}: {report}"
+        );
+        (residual - rounding) / size
     }
 
     pub fn residual(&self, b: &[C64], x: &[C64]) -> Vec<C64> {

@@ -1,0 +1,126 @@
+//! One solve: its columns go to the driver in groups whose vectors fit the memory budget.
+
+use std::ops::Range;
+use std::time::Instant;
+
+use super::column::Goal;
+use super::driver::{Driver, Task};
+use super::engine::Engine;
+use super::report::PerColumn;
+use super::sprint::Sprint;
+use super::{ColumnReport, Iterated, Report, Solver};
+use crate::Result;
+use crate::buffer::{View, ViewMut};
+use crate::matrix::{DenseMut, DenseRef};
+use crate::operator::{LinOp, check_operands};
+use crate::scalar::Scalar;
+
+/// The systems of a batch share no values, so on the host a larger group than this would only leave the caches.
+const HOST_BATCH_BYTES: usize = 16 << 20;
+/// But a group should have a few systems for each thread of a large machine.
+const HOST_BATCH_SYSTEMS: usize = 256;
+
+impl<T: Scalar> Solver<T> {
+    pub(super) fn run(&mut self, b: DenseRef<T>, mut x: DenseMut<T>, mut task: Task) -> Result<Report> {
+        let count = b.shape().1;
+        task.started = Instant::now();
+        task.stop.check()?;
+        check_operands(self.problem.a.executor(), self.problem.a.shape(), ("x", x.view()), ("b", b))?;
+        self.engine.bindings.check_columns(count)?;
+        task.residuals.resize(if task.callback.is_some() { count } else { 0 }, 1.0);
+
+        let size = self.group_size(count, task.callback.is_some());
+        let groups = (0..count).step_by(size).map(|first| first..count.min(first + size));
+        // Bad input must leave all of x as it was.
+        let can_refuse = self.engine.bindings.systems.is_none();
+        for group in groups.clone().skip(1).filter(|_| can_refuse) {
+            let (b, x) = (b.view.columns(group.clone()), x.view.reborrow().columns(group.clone()));
+            Driver::new(&mut self.engine, group, b, x, &mut task).inspect()?;
+        }
+        let (mut columns, mut precision) = (PerColumn::with_capacity(count), self.first_precision());
+        for group in groups {
+            let (b, x) = (b.view.columns(group.clone()), x.view.reborrow().columns(group.clone()));
+            precision = precision.max(self.solve_group(group, b, x, &mut task, &mut columns)?);
+        }
+
+        let Self { problem, engine, setup_time, .. } = self;
+        let exec = problem.a.executor();
+        exec.synchronize()?;
+        Report {
+            solver: problem.method.name(),
+            preconditioner: problem.m.name(),
+            notes: problem.notes.clone(),
+            executor: exec.name(),
+            storage: engine.storage,
+            precision,
+            setup_time: *setup_time,
+            solve_time: task.started.elapsed(),
+            columns,
+        }
+        .into_result()
+    }
+
+    fn first_precision(&self) -> Iterated {
+        if self.engine.is_mixed { Iterated::Mixed } else { Iterated::Full }
+    }
+
+    /// As few groups as fit, of about equal size.
+    fn group_size(&self, count: usize, is_watched: bool) -> usize {
+        let (exec, engine) = (self.problem.a.executor(), &self.engine);
+        // A return to full precision brings a second set of vectors, of up to twice the size.
+        let bytes = engine.program.bytes_per_column() * if engine.is_mixed { 3 } else { 1 };
+        let mut most = self.choices.memory_budget.unwrap_or(exec.memory_budget()) / bytes;
+        if exec.is_host() && engine.bindings.systems.is_some() && !is_watched {
+            most = most.min((HOST_BATCH_BYTES / bytes).max(HOST_BATCH_SYSTEMS));
+        }
+        count.div_ceil(count.div_ceil(most.max(1)).max(1)).max(1)
+    }
+
+    /// Appends the group's reports.
+    fn solve_group(
+        &mut self,
+        group: Range<usize>,
+        b: View,
+        mut x: ViewMut,
+        task: &mut Task,
+        reports: &mut PerColumn<ColumnReport>,
+    ) -> Result<Iterated> {
+        let (mut precision, Self { problem, engine, fallback, cache, .. }) = (self.first_precision(), self);
+        let needs_host = task.callback.is_some() || task.stop.time_limit.is_some();
+        if let Some(steering) = engine.sections.sprint.filter(|_| !needs_host) {
+            let goal = Goal::new(&task.stop, engine.kind, engine.rows);
+            engine.program.set_group(group.clone())?;
+            Sprint { engine, b, x: x.reborrow() }.solve(steering, goal, task.from_guess, reports)?;
+            if reports[group.clone()].iter().all(|report| report.status.is_success()) {
+                return Ok(precision);
+            }
+        }
+
+        let (sprinted, mut driver) =
+            (&mut reports[group.start..], Driver::new(engine, group.clone(), b, x, task));
+        if !sprinted.is_empty() {
+            driver.take_over(sprinted);
+        }
+        driver.solve()?;
+        if driver.needs_more_precision() {
+            let engine = match fallback {
+                Some(engine) => engine,
+                None => fallback.insert(Engine::new(problem, &problem.form(false, cache)?)?),
+            };
+            if engine.is_retired {
+                engine.update(problem, &problem.form(false, cache)?)?;
+            }
+            driver.go_on_with(engine)?;
+            precision = Iterated::MixedThenFull;
+        }
+        for (column, report) in group.zip(driver.conclude()?) {
+            task.residuals.get_mut(column).into_iter().for_each(|seen| *seen = report.relative_residual);
+            match reports.get_mut(column) {
+                None => reports.push(report),
+                Some(sprinted) if !sprinted.status.is_success() => *sprinted = report,
+                Some(_) => {}
+            }
+        }
+        Ok(precision)
+    }
+}

@@ -1,0 +1,179 @@
+//! The driver's short way for a batch, whose systems are too many for the host to judge round by round.
+//!
+//! The executor itself restarts each system for as long as that gains. The host then reads a few numbers
+//! of each, and makes the same test of the true residual as ever. What fails it is left to the driver.
+
+use super::column::{ANY_PROGRESS, Goal, NEAR_MISS, Norms, PROGRESS, ROW_SLACK};
+use super::engine::Engine;
+use super::gauges::{GAUGES, Gauge, Gauges, Halt};
+use super::report::PerColumn;
+use super::{ColumnReport, Status};
+use crate::Result;
+use crate::buffer::{View, ViewMut, zeroed_vec};
+use crate::scalar::{C64, Kind};
+use crate::tape::plan::STATUS;
+use crate::tape::{Arguments, Number, Section, Tape};
+
+/// Sections of work on numbers alone, which stand in for the host between the driver's own.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Steering {
+    /// Halt the columns whose b is zero, and the others.
+    skip_zeros: Section,
+    only_zeros: Section,
+    /// Takes b as the residual.
+    from_zero: Section,
+    /// Halts the columns that have left. The others count as having left until they are reviewed.
+    before_check: Section,
+    /// Decides who leaves, and halts the columns whose iterate is not to be kept.
+    review: Section,
+    /// Halts the columns that have left.
+    retire: Section,
+}
+
+impl Steering {
+    pub fn record<'t>(tape: &'t Tape, gauges: Gauges<'t>, kind: Kind) -> Self {
+        use Gauge::*;
+        let halt_if = |condition: Number<'t>| condition.pause(Halt::Parked as u32);
+        Self {
+            skip_zeros: tape.section(|| halt_if(1.0 - gauges[Rhs].greater_than(0.0))),
+            only_zeros: tape.section(|| halt_if(gauges[Rhs].greater_than(0.0))),
+            from_zero: tape.section(|| {
+                for (to, from) in
+                    [(Residual, Rhs), (WeightedResidual, WeightedRhs), (CleanResidual, CleanRhs)]
+                {
+                    gauges[to].set(gauges[from]);
+                }
+            }),
+            before_check: tape.section(|| {
+                halt_if(gauges[HasLeft]);
+                gauges[HasLeft].set(1.0);
+            }),
+            review: tape.section(|| {
+                let (residual, before) = (gauges[Residual], gauges[Distance].get());
+                let weighted =
+                    gauges[RowTest].select(gauges[WeightedResidual] / gauges[WeightedRhs] / ROW_SLACK, 0.0);
+                let (relative, absolute) =
+                    ((residual / gauges[Rhs]).max(weighted) / gauges[Rtol], residual / gauges[Atol]);
+                let distance = residual.select(absolute.less_than(relative).select(absolute, relative), 0.0);
+
+                let is_finite =
+                    residual.less_than(f64::INFINITY) * gauges[LargestOfX].less_than(f64::INFINITY);
+                let has_time = gauges[Iterations].less_than(gauges[Limit]);
+                let keeps = is_finite * has_time.select(distance.less_than(before), 1.0);
+                let missed = gauges[Iterations].greater_than(0.0)
+                    * (1.0 - gauges[Estimate].greater_than(gauges[Target]));
+                let gains = distance.less_than(missed.select(PROGRESS, ANY_PROGRESS) * before);
+                gauges[HasLeft].set(1.0 - keeps * has_time * gains * distance.greater_than(1.0));
+                gauges[Distance].set(keeps.select(distance, before));
+                gauges[Reduction].set((missed.select(NEAR_MISS, 1.0) / distance).max(kind.epsilon()));
+                gauges[Estimate].set(gauges[Estimate] / gauges[ResidualScale]);
+                halt_if(1.0 - keeps);
+            }),
+            retire: tape.section(|| halt_if(gauges[HasLeft])),
+        }
+    }
+}
+
+/// The columns that the engine's program is set for.
+pub(super) struct Sprint<'a, 'v> {
+    pub engine: &'a mut Engine,
+    pub b: View<'a>,
+    pub x: ViewMut<'v>,
+}
+
+impl Sprint<'_, '_> {
+    /// Appends a report for each column. Of one that has not converged, only the counts mean anything, and x
+    /// is the best that was checked.
+    pub fn solve(
+        mut self,
+        steering: Steering,
+        goal: Goal,
+        from_guess: bool,
+        reports: &mut PerColumn<ColumnReport>,
+    ) -> Result<()> {
+        let (sections, mut statuses) = (self.engine.sections, zeroed_vec::<f64>(self.b.shape().1)?);
+        self.begin(goal)?;
+        self.run(&[sections.measure], 1)?;
+        if from_guess {
+            self.run(&[steering.skip_zeros, sections.guess], 1)?;
+            self.wake()?;
+            self.run(&[steering.only_zeros], 1)?;
+        }
+        self.run(&[steering.from_zero, sections.zero], 1)?;
+        self.wake()?;
+        self.run(&[steering.review, steering.retire], 1)?;
+        loop {
+            self.engine.program.read_real(STATUS.index, &mut statuses)?;
+            if !statuses.contains(&0.0) {
+                return self.report(goal, reports);
+            }
+            self.run(&[sections.start], 1)?;
+            self.run(&[sections.cycle], usize::MAX)?;
+            self.wake()?;
+            self.run(
+                &[steering.before_check, sections.check, steering.review, sections.keep, steering.retire],
+                1,
+            )?;
+        }
+    }
+
+    fn begin(&mut self, goal: Goal) -> Result<()> {
+        let mut gauges = [C64::default(); GAUGES];
+        let settings = [
+            (Gauge::Limit, goal.max_iters as f64),
+            (Gauge::Rtol, goal.rtol),
+            (Gauge::Atol, goal.atol),
+            (Gauge::RowTest, f64::from(goal.row_test)),
+            (Gauge::Distance, f64::INFINITY),
+            (Gauge::Residual, f64::NAN),
+        ];
+        for (gauge, value) in self.engine.constants.into_iter().chain(settings) {
+            gauges[gauge as usize] = value.into();
+        }
+        self.engine.program.broadcast(&gauges)
+    }
+
+    fn wake(&mut self) -> Result<()> {
+        self.engine.program.broadcast(&[C64::default()])
+    }
+
+    fn run(&mut self, sections: &[Section], repeats: usize) -> Result<()> {
+        let (Engine { program, bindings, .. }, outputs) =
+            (&mut *self.engine, std::slice::from_mut(&mut self.x));
+        let arguments = &mut Arguments { bindings, inputs: &[self.b], outputs };
+        sections.iter().try_for_each(|&section| program.run(program.stages(section), repeats, arguments))
+    }
+
+    fn report(&self, goal: Goal, reports: &mut PerColumn<ColumnReport>) -> Result<()> {
+        use Gauge::*;
+        let read = |gauge: Gauge| {
+            let mut values = zeroed_vec(self.b.shape().1)?;
+            self.engine.program.read_real(gauge as usize, &mut values).map(|()| values)
+        };
+        let (iterations, products, distances, estimates) =
+            (read(Iterations)?, read(Products)?, read(Distance)?, read(Estimate)?);
+        let (rhs, residuals) = ([read(Rhs)?, read(WeightedRhs)?], [read(Residual)?, read(WeightedResidual)?]);
+        reports.extend((0..iterations.len()).map(|i| {
+            let [rhs, residual] =
+                [&rhs, &residuals].map(|[plain, weighted]| Norms { plain: plain[i], weighted: weighted[i] });
+            // The distance shows that these norms are those of x, and not of an iterate that was dropped.
+            let is_solved = distances[i] <= 1.0 && rhs.plain.is_finite() && goal.is_met(residual, rhs);
+            ColumnReport {
+                status: if is_solved { Status::Converged } else { Status::Stagnation },
+                iterations: iterations[i] as usize,
+                products: products[i] as usize,
+                residual: residual.plain,
+                relative_residual: rhs.relative(residual.plain),
+                iterated_residual: rhs.relative(if iterations[i] > 0.0 {
+                    estimates[i]
+                } else {
+                    residual.plain
+                }),
+                normal_residual: None,
+                projected: None,
+                fails_row_test_only: false,
+            }
+        }));
+        Ok(())
+    }
+}
