@@ -18,7 +18,7 @@ template <class V, class T, int N> Bundle<T, N> operator*(V a, Bundle<T, N> b) {
 }
 
 // Some columns of a variable, indexed by row.
-template <class T, int N> struct Columns {
+template <class T, int N> struct SomeColumns {
     T* first;
     u64 step;
     Bundle<u32, N> which;
@@ -67,5 +67,5 @@ template <class T> struct Sources {
 
 template <class T, int N> struct Sources<Bundle<T, N>> {
     using Gathered = Planes<T, N>;
-    using Plain = Columns<T, N>;
+    using Plain = SomeColumns<T, N>;
 };

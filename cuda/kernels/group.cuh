@@ -35,7 +35,7 @@ template <class V, class T, int WIDTH> struct Group {
         body(which, count);
     }
 
-    template <int N> static Columns<T, N> columns(const Variable& variable, Bundle<u32, N> which) {
+    template <int N> static SomeColumns<T, N> columns(const Variable& variable, Bundle<u32, N> which) {
         return {(T*)variable.first, variable.column_step, which};
     }
 

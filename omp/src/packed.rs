@@ -96,9 +96,8 @@ impl<'a, V: Scalar, T: Scalar, const G: usize> Product<'a, V, T, G> {
         for (row, done) in (first..first + out[0].len()).step_by(N).map(|row| (row, row - first)) {
             let mut sums = [[T::zero(); N]; G];
             if self.arrangement.unit_diagonal {
-                for g in 0..G {
-                    let x = self.x[g];
-                    sums[g] = x[row..].first_chunk().copied().unwrap_or_else(|| padded(x, row as isize));
+                for (sums, x) in sums.iter_mut().zip(self.x) {
+                    *sums = x[row..].first_chunk().copied().unwrap_or_else(|| padded(x, row as isize));
                 }
             }
             // The last diagonal is the first to reach new rows of x. A group has more streams than the hardware follows.
