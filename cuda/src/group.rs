@@ -18,7 +18,7 @@ use crate::memory::Allocation;
 
 /// The bytes of a row of a group: eight columns in single precision.
 const BUNDLE_BYTES: usize = 32;
-/// Rows of diagonals that a thread takes at once.
+/// Real rows of diagonals that a thread takes at once.
 const PLAIN_ROWS: usize = 2;
 /// Blocks of more rows than this fill the registers, as complex numbers do.
 const LIGHT_BLOCK: usize = 3;
@@ -40,8 +40,8 @@ fn product_of<'p>(plan: &Plan, stage: &'p Stage) -> Option<(Kind, &'p RowFold)> 
     stage.pass()?.fold().filter(|(_, it)| it.fold == Fold::Product && plan.variables[it.values].shared)
 }
 
-fn rows_per_thread(fold: &RowFold) -> usize {
-    if has_plain_rows(&fold.layout) { PLAIN_ROWS } else { 1 }
+fn rows_per_thread(kind: Kind, fold: &RowFold) -> usize {
+    if has_plain_rows(&fold.layout) && !kind.is_complex() { PLAIN_ROWS } else { 1 }
 }
 
 fn width(kind: Kind) -> usize {
@@ -59,7 +59,7 @@ pub fn sources(plan: &Plan, stage: &Stage, wide: bool) -> Option<[String; 2]> {
     let (kind, fold) = product_of(plan, stage)?;
     let (v, t, matrix) =
         (type_name(plan.variables[fold.values].kind), type_name(kind), matrix_type(&fold.layout));
-    let (rows, width) = (rows_per_thread(fold), width(kind));
+    let (rows, width) = (rows_per_thread(kind, fold), width(kind));
     let is_large = matches!(&fold.layout, Layout::Packed(it) if it.packing.split.block > LIGHT_BLOCK);
     let spared = usize::from(is_large || kind.is_complex());
     let product = format!(
@@ -92,7 +92,8 @@ impl Grouped {
             let kernel = device.kernel(&product, name)?;
             Ok((kernel, even_blocks(tiles, kernel.occupancy * device.multiprocessors)))
         };
-        let tiles = [fold.layout.pattern().shape().1.div_ceil(WARP), analysis.tiles(rows_per_thread(fold))];
+        let tiles =
+            [fold.layout.pattern().shape().1.div_ceil(WARP), analysis.tiles(rows_per_thread(kind, fold))];
         let both = || -> Result<_> { Ok([first("interleave", tiles[0])?, first("multiply", tiles[1])?]) };
         let (first, stage) = rayon::join(both, || device.kernel(&rest, "stage"));
         Ok(Some(Self { first: first?, stage: stage?, kind, fold: fold.clone(), matrix_bytes }))
