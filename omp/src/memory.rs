@@ -8,7 +8,7 @@ use wollemi_core::{Error, Result};
 
 use crate::Omp;
 
-const CACHE_LINE: usize = 64;
+pub const CACHE_LINE: usize = 64;
 const HUGE_PAGE: usize = 2 << 20;
 
 impl Allocator for Omp {

@@ -53,6 +53,11 @@ pub trait Sweep: Send + Sync {
     /// The number of entries in the triangle.
     fn entries(&self) -> usize;
 
+    /// The number of values that [`fill`](Self::fill) stores, padding included.
+    fn stored_len(&self) -> usize {
+        self.entries()
+    }
+
     /// Stores the triangle's share of its pattern's values in the order of use, each times the scale that
     /// lies at its row's label. `stored` may have less precision.
     fn fill(&self, values: &Buffer, scales: &Buffer, stored: &mut Buffer) -> Result<()>;

@@ -114,7 +114,7 @@ impl<T: Scalar> Substitution<T> {
         };
         let fill = |sweep: &Arc<dyn Sweep>| {
             let fill = |_: &mut Cache, stored: &mut Buffer| sweep.fill(self.matrix.buffer(), &scales, stored);
-            Ok(cache.buffer(exec, kind, sweep.entries(), fill)?.0)
+            Ok(cache.buffer(exec, kind, sweep.stored_len(), fill)?.0)
         };
         let triangles = self.sweeps.each.iter().map(fill).collect::<Result<_>>()?;
         let scales = match &self.scales {

@@ -15,8 +15,8 @@ use super::schedule::{MAX_WORK, MIN_WORK, Task};
 /// A plane is cut into this many blocks for each thread, so that there is always one that can start.
 const BLOCKS_PER_THREAD: usize = 4;
 
-/// Tasks for so many threads, and the turns of each.
-pub fn plan(links: Links, threads: usize) -> (Vec<Task>, Vec<Range<usize>>) {
+/// Tasks for so many threads.
+pub fn plan(links: Links, threads: usize) -> Vec<Task> {
     let work_of_row = 1 + links.entries / links.rows().max(1);
     let wanted = if threads > 1 { links.reach / (BLOCKS_PER_THREAD * threads) } else { usize::MAX };
     let size = wanted.clamp(MIN_WORK / work_of_row, MAX_WORK / work_of_row).max(1);
@@ -37,18 +37,20 @@ pub fn plan(links: Links, threads: usize) -> (Vec<Task>, Vec<Range<usize>>) {
         let turns = blocks[block].clone();
         (ranks[block], place) = (rank, place + turns.len());
         let needs = awaited[block].iter().map(|&other| ranks[other] + 1).max().unwrap_or(0);
-        let entries = 0..turns.clone().map(|turn| links.length(turn)).sum();
-        (Task { places: place - turns.len()..place, entries, needs }, turns)
+        let entries = turns.clone().map(|turn| links.length(turn)).sum();
+        Task { places: place - turns.len()..place, entries, needs, block: links.flip_all(turns) }
     };
-    order.iter().enumerate().map(task).unzip()
+    order.iter().enumerate().map(task).collect()
 }
 
 /// Lists each block's rows by level. Then a row does not wait for the one just before it, and a core
 /// can work on several at once.
-pub fn list_rows(links: Links, blocks: Vec<Range<usize>>, rows: &mut [u32]) {
-    let parts = parts(rows, blocks.iter().map(Range::len));
-    let sort = |sorter: &mut Sorter, (turns, rows)| sorter.sort(links, turns, rows);
-    blocks.into_par_iter().zip(parts).for_each_init(Sorter::default, sort);
+pub fn list_rows(links: Links, tasks: &[Task], rows: &mut [u32]) {
+    let parts = parts(rows, tasks.iter().map(|task| task.places.len()));
+    let sort = |sorter: &mut Sorter, (task, rows): (&Task, _)| {
+        sorter.sort(links, links.flip_all(task.block.clone()), rows)
+    };
+    tasks.par_iter().zip(parts).for_each_init(Sorter::default, sort);
 }
 
 /// The turns before which no link of up to this length ends and after which it starts, rising.

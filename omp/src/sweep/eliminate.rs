@@ -1,17 +1,23 @@
 //! Incomplete elimination, with each row spread out in a dense array.
 
+use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
 use wollemi_core::Result;
-use wollemi_core::buffer::zeroed_vec;
+use wollemi_core::executor::Allocator;
 use wollemi_core::scalar::Scalar;
 
 use super::links::Links;
 use super::relay::Results;
 use super::schedule::Schedule;
+use crate::Omp;
+use crate::simd::prefetch_line;
 
 /// A row that is this many times longer than the one that it changes is searched, not read.
 const WORTH_A_SEARCH: usize = 16;
+
+/// The searches that go on side by side, so that their cache misses overlap.
+const SEARCHES: usize = 8;
 
 pub struct Elimination<'a, T> {
     pub links: Links<'a>,
@@ -25,14 +31,23 @@ impl<T: Scalar> Elimination<'_, T> {
     /// The schedule must be that of the links, which are a lower triangle's in a pattern of this band.
     pub fn run(&self, schedule: &Schedule, band: [usize; 2]) -> Result<()> {
         let size = (band[0] + band[1] + 1).min(self.links.rows()).next_power_of_two();
-        let rings = (0..schedule.seats()).map(|_| zeroed_vec(size).map(Mutex::new));
-        let rings = rings.collect::<Result<Vec<_>>>()?;
-        schedule.run(&|seat, task| {
-            let mut ring = rings[seat].lock().unwrap_or_else(PoisonError::into_inner);
+        let room = |_| Ok(Mutex::new((Omp.allocate(T::KIND, size)?, Vec::new())));
+        let rooms = (0..schedule.seats()).map(room).collect::<Result<Vec<_>>>()?;
+        schedule.run(&|seat, _, task| {
+            let (ring, uppers) = &mut *rooms[seat].lock().unwrap_or_else(PoisonError::into_inner);
+            let ring = ring.host_mut();
             // SAFETY: a row is its task's alone, and those that it waits for are finished.
-            schedule.rows(task).iter().for_each(|&row| unsafe { self.row(row as usize, &mut ring) });
+            schedule.visit(task, |row| unsafe { self.row(row, ring, uppers) });
         });
         Ok(())
+    }
+
+    /// Where a row's entries above the diagonal lie.
+    #[inline(always)]
+    fn upper(&self, row: usize) -> Range<usize> {
+        let Links { offsets, all_columns, lengths, .. } = self.links;
+        let (start, end) = (offsets[row] + lengths[row] as usize, offsets[row + 1]);
+        start + usize::from(start < end && all_columns[start] as usize == row)..end
     }
 
     /// Column j lies in the ring at j modulo its size, a power of two that spans the band. Terms that are to
@@ -41,7 +56,7 @@ impl<T: Scalar> Elimination<'_, T> {
     /// # Safety
     /// The rows that this one waits for must be finished, and nobody else may reach it.
     #[inline(always)]
-    unsafe fn row(&self, i: usize, ring: &mut [T]) {
+    unsafe fn row(&self, i: usize, ring: &mut [T], uppers: &mut Vec<Range<usize>>) {
         let Links { offsets, all_columns, lengths, .. } = self.links;
         let (own, mask) = (offsets[i]..offsets[i + 1], ring.len() - 1);
         let (columns, ring) = (&all_columns[own.clone()], &mut ring[..=mask]);
@@ -50,22 +65,25 @@ impl<T: Scalar> Elimination<'_, T> {
             .zip(&self.values[own.clone()])
             .for_each(|(&j, &value)| ring[j as usize & mask] = value);
         ring[i & mask] = self.diagonal[i];
-        for (done, &k) in (1..).zip(&columns[..lengths[i] as usize]) {
-            let k = k as usize;
-            let start = offsets[k] + lengths[k] as usize;
-            let upper = start + usize::from(all_columns.get(start) == Some(&(k as u32)))..offsets[k + 1];
-            let upper = upper.start.min(upper.end)..upper.end;
+        // In a loop of their own, these cache misses overlap.
+        uppers.clear();
+        uppers.extend(columns[..lengths[i] as usize].iter().map(|&k| {
+            let upper = self.upper(k as usize);
+            prefetch_line(self.inverses.address(k as usize));
+            prefetch_line(self.factors.address(upper.start));
+            upper
+        }));
+        for (done, (&k, upper)) in (1..).zip(columns.iter().zip(uppers.iter())) {
             // SAFETY: row k is finished.
-            let (inverse, values) = unsafe { (self.inverses.get(k), self.factors.slice(upper.clone())) };
-            let (multiplier, others, rest) =
-                (ring[k & mask] * inverse, &all_columns[upper], &columns[done..]);
-            let mut subtract = |j: u32, value: T| ring[j as usize & mask] -= multiplier * value;
-            if others.len() <= WORTH_A_SEARCH * (rest.len() + 1) {
-                others.iter().zip(values).for_each(|(&j, &value)| subtract(j, value));
+            let (inverse, values) =
+                unsafe { (self.inverses.get(k as usize), self.factors.slice(upper.clone())) };
+            let (multiplier, others) = (ring[k as usize & mask] * inverse, &all_columns[upper.clone()]);
+            if others.len() <= WORTH_A_SEARCH * (columns.len() - done + 1) {
+                subtract(ring, others, values, multiplier);
             } else {
-                for j in rest.iter().copied().filter(|&j| j as usize != i).chain([i as u32]) {
-                    others.binary_search(&j).into_iter().for_each(|place| subtract(j, values[place]));
-                }
+                let sought = columns[done..].iter().copied().filter(|&j| j as usize != i).chain([i as u32]);
+                let ring = &mut *ring;
+                seek(others, sought, move |j, place| ring[j as usize & mask] -= multiplier * values[place]);
             }
         }
         // SAFETY: these are the row's own.
@@ -73,5 +91,45 @@ impl<T: Scalar> Elimination<'_, T> {
             own.zip(columns).for_each(|(entry, &j)| self.factors.set(entry, ring[j as usize & mask]));
             self.inverses.set(i, T::one().quotient(ring[i & mask]));
         }
+    }
+}
+
+/// Subtracts a multiple of some entries from a ring.
+#[inline(always)]
+fn subtract<T: Scalar>(ring: &mut [T], columns: &[u32], values: &[T], multiplier: T) {
+    const UNROLLED: usize = 4;
+    let Some(mask) = ring.len().checked_sub(1) else { return };
+    // SAFETY: the index is no more than the mask, which is the last one.
+    let mut subtract = |j: u32, term: T| unsafe { *ring.get_unchecked_mut(j as usize & mask) -= term };
+    let ((columns, last_columns), (values, last_values)) =
+        (columns.as_chunks::<UNROLLED>(), values.as_chunks::<UNROLLED>());
+    for (columns, values) in columns.iter().zip(values) {
+        let terms = values.map(|value| multiplier * value);
+        (0..UNROLLED).for_each(|k| subtract(columns[k], terms[k]));
+    }
+    last_columns.iter().zip(last_values).for_each(|(&j, &value)| subtract(j, multiplier * value));
+}
+
+/// Calls `found` with each sought column that is among some rising ones, and its place. There must be some.
+#[inline(never)]
+fn seek(among: &[u32], mut sought: impl Iterator<Item = u32>, mut found: impl FnMut(u32, usize)) {
+    while let Some(first) = sought.next() {
+        // No column has the largest number.
+        let columns: [u32; SEARCHES] =
+            std::array::from_fn(|lane| if lane == 0 { first } else { sought.next().unwrap_or(u32::MAX) });
+        let (mut places, mut len) = ([0; SEARCHES], among.len());
+        while len > 1 {
+            let half = len / 2;
+            for (place, column) in places.iter_mut().zip(columns) {
+                *place =
+                    std::hint::select_unpredictable(among[*place + half] <= column, *place + half, *place);
+            }
+            len -= half;
+        }
+        columns
+            .into_iter()
+            .zip(places)
+            .filter(|&(column, place)| among[place] == column)
+            .for_each(|(column, place)| found(column, place));
     }
 }

@@ -60,10 +60,10 @@ pub fn plan(links: Links, threads: usize, rows: &mut [u32]) -> Vec<Task> {
         for place in start..end {
             if !is_open {
                 let needs = if is_wide { needs } else { tasks.len() };
-                tasks.push(Task { places: place..place, entries: 0..0, needs });
+                tasks.push(Task { places: place..place, entries: 0, needs, block: 0..0 });
             }
             let task = tasks.last_mut().expect("one is open");
-            (task.places.end, task.entries.end) = (place + 1, task.entries.end + length(place));
+            (task.places.end, task.entries) = (place + 1, task.entries + length(place));
             is_open = task.work() < most;
         }
         (start, is_open) = (end, is_open && !is_wide);

@@ -9,6 +9,7 @@ use wollemi_core::executor::Allocator;
 use wollemi_core::scalar::Kind;
 use wollemi_core::sweep::{Side, Triangle};
 
+use super::prefetch;
 use crate::Omp;
 
 /// Rows that are worth a task of an analysis.
@@ -72,6 +73,18 @@ impl<'a> Links<'a> {
     #[inline(always)]
     pub fn flip(self, index: u32) -> u32 {
         if self.is_upper { self.rows() as u32 - 1 - index } else { index }
+    }
+
+    /// The same for a range of them.
+    pub fn flip_all(self, range: Range<usize>) -> Range<usize> {
+        if self.is_upper { self.rows() - range.end..self.rows() - range.start } else { range }
+    }
+
+    /// Asks for a block's part of an array with an element for each entry, and for all that leads there.
+    pub fn prefetch<E>(self, of_entries: &[E], block: &Range<usize>) {
+        prefetch(self.offsets.as_ptr(), block);
+        prefetch(self.lengths.as_ptr(), block);
+        prefetch(of_entries.as_ptr(), &(self.offsets[block.start]..self.offsets[block.end]));
     }
 
     /// Where a row's entries lie in the pattern.

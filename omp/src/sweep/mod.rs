@@ -8,6 +8,7 @@ mod relay;
 mod schedule;
 mod substitute;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use wollemi_core::Result;
@@ -20,6 +21,8 @@ use self::links::Links;
 use self::relay::Results;
 use self::schedule::Schedule;
 use crate::Omp;
+use crate::memory::CACHE_LINE;
+use crate::simd::prefetch_line;
 
 impl Sweeper for Omp {
     fn analyse(&self, triangle: &Triangle) -> Result<Arc<dyn Sweep>> {
@@ -30,7 +33,7 @@ impl Sweeper for Omp {
         let (lengths, mut colours) = (Links::measure(triangle)?, self.allocate(Kind::U32, triangle.rows())?);
         let links = Links::new(triangle, &lengths);
         let (schedule, results) = (Schedule::new(links)?, Results::new(colours.host_mut::<u32>()));
-        schedule.run(&|_, task| {
+        schedule.run(&|_, _, task| {
             for &row in schedule.rows(task) {
                 // SAFETY: a row is its task's alone, and those that it waits for are finished.
                 unsafe {
@@ -41,6 +44,15 @@ impl Sweeper for Omp {
         });
         Ok(colours)
     }
+}
+
+/// Asks for a block's part of an array. Its rows are taken by level, in an order that no hardware foresees.
+#[inline(always)]
+fn prefetch<E>(first: *const E, block: &Range<usize>) {
+    block
+        .clone()
+        .step_by(CACHE_LINE / size_of::<E>())
+        .for_each(|index| prefetch_line(first.wrapping_add(index)));
 }
 
 /// Cuts a slice into parts of these lengths.

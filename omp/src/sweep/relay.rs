@@ -16,7 +16,7 @@ use crate::crew::{self, Crew};
 /// What a seat shows while nobody sits there.
 const VACANT: usize = usize::MAX;
 
-pub fn run(tasks: &[Task], seats: usize, work: &(dyn Fn(usize, &Task) + Sync)) {
+pub fn run(tasks: &[Task], seats: usize, work: &(dyn Fn(usize, usize, &Task) + Sync)) {
     let next = CachePadded::new(AtomicUsize::new(0));
     // No seat has an unfinished task that comes before the one that it shows.
     let shown = Vec::from_iter((0..seats).map(|_| CachePadded::new(AtomicUsize::new(VACANT))));
@@ -35,7 +35,7 @@ pub fn run(tasks: &[Task], seats: usize, work: &(dyn Fn(usize, &Task) + Sync)) {
                     ended >= task.needs
                 });
             }
-            work(seat, task);
+            work(seat, index, task);
             least = index + 1;
         }
         shown[seat].store(VACANT, Release);
@@ -58,6 +58,17 @@ impl<'a, T: Copy> Results<'a, T> {
         Self { first: items.as_mut_ptr(), len: items.len(), borrow: PhantomData }
     }
 
+    /// Some of the elements.
+    pub fn part(&self, range: Range<usize>) -> Self {
+        assert!(range.start <= range.end && range.end <= self.len);
+        Self { first: self.first.wrapping_add(range.start), len: range.len(), borrow: PhantomData }
+    }
+
+    /// Where an element would lie.
+    pub fn address(&self, index: usize) -> *const T {
+        self.first.wrapping_add(index)
+    }
+
     /// # Safety
     /// The element must exist, and nobody may write it meanwhile.
     #[inline(always)]
@@ -76,12 +87,25 @@ impl<'a, T: Copy> Results<'a, T> {
         unsafe { self.first.add(index).write(value) }
     }
 
+    /// Overwrites the elements from `start` on.
+    ///
+    /// # Safety
+    /// Nobody else may reach them meanwhile.
+    pub unsafe fn copy(&self, start: usize, values: &[T]) {
+        // SAFETY: they exist, and are not the borrowed values, which somebody reaches.
+        unsafe {
+            self.part(start..start + values.len())
+                .first
+                .copy_from_nonoverlapping(values.as_ptr(), values.len())
+        }
+    }
+
     /// # Safety
     /// Nobody may write these elements while the slice lives.
     #[inline(always)]
     pub unsafe fn slice(&self, range: Range<usize>) -> &'a [T] {
-        assert!(range.start <= range.end && range.end <= self.len);
+        let Self { first, len, .. } = self.part(range);
         // SAFETY: they exist, and the caller vouches for the rest.
-        unsafe { std::slice::from_raw_parts(self.first.add(range.start), range.len()) }
+        unsafe { std::slice::from_raw_parts(first, len) }
     }
 }

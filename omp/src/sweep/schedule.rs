@@ -30,15 +30,16 @@ const WORTH_DOUBLING: f64 = 0.85;
 pub struct Task {
     /// Where its rows lie among all, in the order of the sweep.
     pub places: Range<usize>,
-    /// The same for its entries. Until there is a [`Schedule`], only their number is right.
-    pub entries: Range<usize>,
+    pub entries: usize,
     /// It can start once this many of the first tasks have ended.
     pub needs: usize,
+    /// Its rows if they are consecutive, or else none.
+    pub block: Range<usize>,
 }
 
 impl Task {
     pub fn work(&self) -> usize {
-        self.places.len() + self.entries.len()
+        self.places.len() + self.entries
     }
 }
 
@@ -56,18 +57,14 @@ impl Schedule {
         let work = links.rows() + links.entries;
         let threads = if work < THREADED_WORK { 1 } else { rayon::current_num_threads().max(2) };
         let mut rows = Omp.allocate(Kind::U32, links.rows())?;
-        let (of_blocks, blocks) = blocks::plan(links, threads);
+        let of_blocks = blocks::plan(links, threads);
         let time = duration(&of_blocks, threads) as f64;
         let of_levels = (time > SCATTERING * (work / threads) as f64 && threads > 1)
             .then(|| levels::plan(links, threads, rows.host_mut()))
             .filter(|tasks| SCATTERING * (duration(tasks, threads) as f64) < time);
-        let mut tasks = of_levels.unwrap_or_else(|| {
-            blocks::list_rows(links, blocks, rows.host_mut());
+        let tasks = of_levels.unwrap_or_else(|| {
+            blocks::list_rows(links, &of_blocks, rows.host_mut());
             of_blocks
-        });
-        tasks.iter_mut().fold(0, |start, task| {
-            task.entries = start..start + task.entries.len();
-            task.entries.end
         });
         let mut workers = 1;
         while workers < threads {
@@ -85,16 +82,24 @@ impl Schedule {
         &self.rows.host()[task.places.clone()]
     }
 
+    /// Visits the rows of a task of a lower triangle, in an order that suits the pattern's own arrays.
+    #[inline(always)]
+    pub fn visit(&self, task: &Task, mut visit: impl FnMut(usize)) {
+        for (place, &row) in self.rows(task).iter().enumerate() {
+            visit(if task.block.is_empty() { row as usize } else { task.block.start + place });
+        }
+    }
+
     /// How many seats a [`run`](Self::run) may use.
     pub fn seats(&self) -> usize {
         self.workers
     }
 
-    /// Calls `work` with a seat and each task, once all that the task needs has ended. A seat has one call
+    /// Calls `work` with a seat, and each task after its number, once all that the task needs has ended. A seat has one call
     /// at a time. It must not panic.
-    pub fn run(&self, work: &(dyn Fn(usize, &Task) + Sync)) {
+    pub fn run(&self, work: &(dyn Fn(usize, usize, &Task) + Sync)) {
         match if self.workers > 1 { self.workers.min(rayon::current_num_threads()) } else { 1 } {
-            1 => self.tasks.iter().for_each(|task| work(0, task)),
+            1 => self.tasks.iter().enumerate().for_each(|(index, task)| work(0, index, task)),
             seats => relay::run(&self.tasks, seats, work),
         }
     }

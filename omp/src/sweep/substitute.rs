@@ -1,5 +1,9 @@
 //! A triangle stored in the order of its schedule, and solves with it.
+//!
+//! Rows are cut into *pieces* of one width, the last of each padded with zeros. A solve copies b into x,
+//! and subtracts piece after piece from it. So its loop has no branch that depends on the pattern.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use bytemuck::Pod;
@@ -9,151 +13,214 @@ use wollemi_core::executor::Allocator;
 use wollemi_core::scalar::{Kind, Scalar};
 use wollemi_core::sweep::{Side, Sweep, Triangle};
 use wollemi_core::tape::{Call, Vector};
-use wollemi_core::{Result, with_scalar};
+use wollemi_core::{Result, dispatch, with_scalar};
 
 use super::eliminate::Elimination;
 use super::links::{Lengths, Links};
-use super::parts;
 use super::relay::Results;
 use super::schedule::{Schedule, Task};
+use super::{parts, prefetch};
 use crate::Omp;
+use crate::simd::prefetch_line;
 
-/// A row is summed in this many chains side by side, as far as it has entries for all.
-const CHAINS: usize = 4;
+/// The widths of pieces, as `with_width` has them. They suit the usual stencils, and leave no wide gap.
+const WIDTHS: [usize; 6] = [2, 3, 4, 6, 8, 14];
+/// A piece costs as much as this many more entries.
+const COST_OF_PIECE: usize = 2;
+/// The width is chosen from about this many rows.
+const SAMPLE: usize = 4096;
+/// How many entries ahead a solve asks for its arrays, which the hardware is slow to find anew in each task.
+const AHEAD: usize = 512;
+
+macro_rules! with_width {
+    ($width:expr, $W:ident => $body:expr) => {
+        dispatch!($width, $W in [2, 3, 4, 6, 8, 14] => $body, else unreachable!("it is one of the widths"))
+    };
+}
 
 pub struct Pipeline {
     triangle: Triangle,
     lengths: Lengths,
     schedule: Schedule,
-    /// The label and the length of each row, in the order of the schedule.
-    heads: Buffer,
+    width: usize,
+    /// The first piece of each task, and the end of the last.
+    starts: Vec<usize>,
+    /// The label of each piece's row.
+    targets: Buffer,
     /// The labels of their columns: as they are, or in 16 bits each, counted from `bias` before the row's.
     columns: Buffer,
     bias: Option<u32>,
 }
 
 /// A way to store a column's label.
-trait Index: Pod + Send + Sync + Into<u32> + TryFrom<i64> {
+trait Index: Pod + Send + Sync + Into<u32> + Into<i64> {
     const IS_RELATIVE: bool = size_of::<Self>() < size_of::<u32>();
+
+    fn truncate(number: i64) -> Self;
 }
-impl Index for u16 {}
-impl Index for u32 {}
+
+impl Index for u16 {
+    fn truncate(number: i64) -> Self {
+        number as Self
+    }
+}
+
+impl Index for u32 {
+    fn truncate(number: i64) -> Self {
+        number as Self
+    }
+}
 
 impl Pipeline {
     pub fn new(triangle: &Triangle) -> Result<Self> {
         let lengths = Links::measure(triangle)?;
-        let schedule = Schedule::new(Links::new(triangle, &lengths))?;
-        let bias = match (triangle.labels(), triangle.side()) {
+        let links = Links::new(triangle, &lengths);
+        let schedule = Schedule::new(links)?;
+        let sample = links.lengths.iter().step_by((links.rows() / SAMPLE) | 1);
+        let cost = |&width: &usize| {
+            (width + COST_OF_PIECE) * sample.clone().map(|&len| (len as usize).div_ceil(width)).sum::<usize>()
+        };
+        let width = WIDTHS.into_iter().min_by_key(cost).expect("there are widths");
+        let pieces = |task: &Task| -> usize {
+            let lengths = schedule.rows(task).iter().map(|&row| links.lengths[row as usize] as usize);
+            with_width!(width, W => lengths.map(|len| len.div_ceil(W)).sum())
+        };
+        let mut starts: Vec<_> = schedule.tasks.par_iter().map(pieces).chain([0]).collect();
+        let pieces = starts.iter_mut().fold(0, |sum, count| sum + std::mem::replace(count, sum));
+        let bias = Some(match (triangle.labels(), triangle.side()) {
             (Some(_), _) => 1 << 15,
             (None, Side::Lower) => u16::MAX.into(),
             (None, Side::Upper) => 0,
-        };
-        let heads = Omp.allocate(Kind::U32, 2 * triangle.rows())?;
-        let columns = Omp.allocate(Kind::U32, lengths.entries.div_ceil(2))?;
+        });
+        let (targets, columns) =
+            (Omp.allocate(Kind::U32, pieces)?, Omp.allocate(Kind::U32, (pieces * width).div_ceil(2))?);
         let mut pipeline =
-            Self { triangle: triangle.clone(), lengths, schedule, heads, columns, bias: Some(bias) };
-        if pipeline.list::<u16>().is_none() {
-            (pipeline.columns, pipeline.bias) = (Omp.allocate(Kind::U32, pipeline.lengths.entries)?, None);
-            pipeline.list::<u32>();
+            Self { triangle: triangle.clone(), lengths, schedule, width, starts, targets, columns, bias };
+        if !with_width!(width, W => pipeline.list::<u16, W>()) {
+            (pipeline.columns, pipeline.bias) = (Omp.allocate(Kind::U32, pieces * width)?, None);
+            with_width!(width, W => pipeline.list::<u32, W>());
         }
         Ok(pipeline)
     }
 
-    /// Writes the heads and the columns, unless a column does not fit.
-    fn list<I: Index>(&mut self) -> Option<()> {
-        let Self { triangle, lengths, schedule, heads, columns, bias } = self;
-        let (links, labels) = (Links::new(triangle, lengths), triangle.labels().map(Buffer::host::<usize>));
-        let label = |row: u32| labels.map_or(row, |labels| labels[row as usize] as u32);
-        let tasks = schedule.tasks.iter();
-        let heads = parts::<[u32; 2]>(cast_mut(heads), tasks.clone().map(|task| task.places.len()));
-        let columns = parts::<I>(cast_mut(columns), tasks.map(|task| task.entries.len()));
-        schedule.tasks.par_iter().zip(heads).zip(columns).try_for_each(|((task, heads), mut columns)| {
-            for (&row, head) in schedule.rows(task).iter().zip(heads) {
-                let (awaited, own) = (links.columns(row), label(row));
-                let base = bias.map_or(0, |bias| i64::from(own) - i64::from(bias));
-                *head = [own, awaited.len() as u32];
-                for (slot, &column) in columns.split_off_mut(..awaited.len())?.iter_mut().zip(awaited) {
-                    *slot = (i64::from(label(column)) - base).try_into().ok()?;
+    /// Writes the targets and the columns, and says whether all columns fit. Padding repeats a piece's last column.
+    fn list<I: Index, const W: usize>(&mut self) -> bool {
+        let Self { triangle, lengths, schedule, starts, targets, columns, bias, .. } = self;
+        let (links, label) = (Links::new(triangle, lengths), labels(triangle));
+        let columns = bytemuck::cast_slice_mut::<u32, I>(columns.host_mut()).as_chunks_mut::<W>().0;
+        let (targets, columns) =
+            (parts(targets.host_mut::<u32>(), counts(starts)), parts(columns, counts(starts)));
+        schedule.tasks.par_iter().zip(targets).zip(columns).all(|((task, targets), columns)| {
+            links.prefetch(links.all_columns, &task.block);
+            let (mut pieces, mut fits) = (targets.iter_mut().zip(columns), true);
+            for &row in schedule.rows(task) {
+                let base = bias.map_or(0, |bias| label(row) as i64 - i64::from(bias));
+                for (awaited, (target, columns)) in links.columns(row).chunks(W).zip(&mut pieces) {
+                    *target = label(row) as u32;
+                    for (place, slot) in columns.iter_mut().enumerate() {
+                        let column = label(awaited[place.min(awaited.len() - 1)]) as i64 - base;
+                        *slot = I::truncate(column);
+                        fits &= column == (*slot).into();
+                    }
                 }
             }
-            Some(())
+            fits
         })
     }
 
-    fn heads(&self, task: &Task) -> &[[u32; 2]] {
-        &cast(&self.heads)[task.places.clone()]
-    }
-
     fn scale<T: Scalar, S: Scalar>(&self, values: &[T], scales: &[T], stored: &mut [S]) {
-        let (links, tasks) = (Links::new(&self.triangle, &self.lengths), &self.schedule.tasks);
-        let stored = parts(stored, tasks.iter().map(|task| task.entries.len()));
-        tasks.par_iter().zip(stored).for_each(|(task, stored)| {
-            let mut slots = stored.iter_mut();
-            for (&row, &[label, _]) in self.schedule.rows(task).iter().zip(self.heads(task)) {
-                let scale = scales[label as usize];
-                values[links.span(row)]
-                    .iter()
-                    .zip(&mut slots)
-                    .for_each(|(&it, slot)| *slot = (scale * it).cast());
+        let (links, label) = (Links::new(&self.triangle, &self.lengths), labels(&self.triangle));
+        let stored = parts(stored, counts(&self.starts).map(|pieces| pieces * self.width));
+        self.schedule.tasks.par_iter().zip(stored).for_each(|(task, stored)| {
+            links.prefetch(values, &task.block);
+            prefetch(scales.as_ptr(), &task.block);
+            stored.fill(S::zero());
+            let mut first = 0;
+            for &row in self.schedule.rows(task) {
+                let (scale, values) = (scales[label(row)], &values[links.span(row)]);
+                stored[first..]
+                    .iter_mut()
+                    .zip(values)
+                    .for_each(|(slot, &value)| *slot = (scale * value).cast());
+                first += (values.len() as u32).div_ceil(self.width as u32) as usize * self.width;
             }
         });
     }
 
     /// Panics unless everything has the triangle's size.
     fn solve<T: Scalar, I: Index>(&self, stored: &[T], b: View, x: ViewMut) {
-        let (shape, stride, first) = (x.shape(), x.stride(), x.bytes_of(0).start);
-        assert_eq!((shape, shape.0, stored.len()), (b.shape(), self.triangle.rows(), self.lengths.entries));
-        let (true, MemoryMut::Host(x), Some(_)) =
-            (x.kind() == T::KIND, x.into_memory(), b.host_column::<T>(0))
-        else {
-            panic!("the vectors are not the host's, or of another kind");
+        let ((rows, cols), stride, first) = (x.shape(), x.stride(), x.bytes_of(0).start);
+        assert_eq!((b.shape(), rows, stored.len()), ((rows, cols), self.triangle.rows(), self.stored_len()));
+        let (MemoryMut::Host(x), Some(_)) = (x.into_memory(), b.host_column::<T>(0)) else {
+            panic!("the vectors are not the host's");
         };
-        let x = &mut x[first..][..((shape.1 - 1) * stride + shape.0) * size_of::<T>()];
+        let x = &mut x[first..][..((cols - 1) * stride + rows) * size_of::<T>()];
         let (x, bias) = (Results::new(bytemuck::cast_slice_mut::<_, T>(x)), self.bias.unwrap_or(0));
-        self.schedule.run(&|_, task| {
-            let (columns, values) =
-                (&cast::<I>(&self.columns)[task.entries.clone()], &stored[task.entries.clone()]);
+        let (targets, columns) = (self.targets.host(), bytemuck::cast_slice::<u32, I>(self.columns.host()));
+        self.schedule.run(&|_, index, task| {
+            let pieces = self.starts[index]..self.starts[index + 1];
+            let entries = pieces.start * self.width..pieces.end * self.width;
+            let (targets, columns, values) = (&targets[pieces], &columns[entries.clone()], &stored[entries]);
             // The columns take turns on a task, whose part of the triangle is then in the cache.
-            for column in 0..shape.1 {
-                let b = b.host_column(column).unwrap_or_default();
+            for column in 0..cols {
                 // SAFETY: the labels are rows of the vectors. A row is its task's alone, and those that it
                 // waits for are finished.
-                unsafe { substitute(self.heads(task), (columns, bias), values, b, (&x, column * stride)) }
+                unsafe {
+                    let x = x.part(column * stride..column * stride + rows);
+                    self.begin(task, b.host_column(column).unwrap_or_default(), &x);
+                    with_width!(self.width, W => subtract::<T, I, W>(targets, (columns, bias), values, x));
+                }
             }
         });
+    }
+
+    /// Copies a task's rows of b into x.
+    ///
+    /// # Safety
+    /// Both must have the triangle's rows, and nobody else may reach the task's in x.
+    unsafe fn begin<T: Scalar>(&self, task: &Task, b: &[T], x: &Results<T>) {
+        let Range { start, end } = task.block;
+        if start == end || self.triangle.labels().is_some() {
+            let rows = self.schedule.rows(task).iter().copied().map(labels(&self.triangle));
+            // SAFETY: the contract is the same.
+            return rows.for_each(|row| unsafe { x.set(row, b[row]) });
+        }
+        // On a grid these are the rows that it waits for, which may lie in another core's cache.
+        let back = Links::new(&self.triangle, &self.lengths).reach as isize;
+        prefetch(
+            x.address(0).wrapping_offset(if self.triangle.side() == Side::Lower { -back } else { back }),
+            &task.block,
+        );
+        // SAFETY: the contract is the same.
+        unsafe { x.copy(start, &b[start..end]) }
     }
 }
 
 /// # Safety
-/// The lengths must add up to the columns and values. Each label must be a row of b, and of x after `first`.
-/// Nobody else may reach those of the heads, or write those of the columns.
-unsafe fn substitute<T: Scalar, I: Index>(
-    heads: &[[u32; 2]],
-    (mut columns, bias): (&[I], u32),
-    mut values: &[T],
-    b: &[T],
-    (x, first): (&Results<T>, usize),
+/// Each label must be a row of x. Nobody else may reach the targets there, or write the columns.
+#[inline(never)]
+unsafe fn subtract<T: Scalar, I: Index, const W: usize>(
+    targets: &[u32],
+    (columns, bias): (&[I], u32),
+    values: &[T],
+    x: Results<T>,
 ) {
-    for &[row, len] in heads {
-        let base = if I::IS_RELATIVE { (first + row as usize).wrapping_sub(bias as usize) } else { first };
-        let (own_columns, own_values, len) = (columns, values, len as usize);
-        // SAFETY: the caller vouches for all of it.
+    for ((&row, columns), values) in
+        targets.iter().zip(columns.as_chunks::<W>().0).zip(values.as_chunks::<W>().0)
+    {
+        prefetch_line(columns.as_ptr().wrapping_add(AHEAD));
+        prefetch_line(values.as_ptr().wrapping_add(AHEAD));
+        let base = if I::IS_RELATIVE { (row as usize).wrapping_sub(bias as usize) } else { 0 };
+        // SAFETY: the caller vouches for the labels.
         unsafe {
-            (columns, values) = (columns.get_unchecked(len..), values.get_unchecked(len..));
-            let term = |entry: usize| {
-                let column: u32 = (*own_columns.get_unchecked(entry)).into();
-                *own_values.get_unchecked(entry) * x.get(base.wrapping_add(column as usize))
-            };
-            let (mut sum, whole) = (*b.get_unchecked(row as usize), len - len % CHAINS);
-            if whole > 0 {
-                let mut sums: [T; CHAINS] = std::array::from_fn(term);
-                for start in (CHAINS..whole).step_by(CHAINS) {
-                    sums.iter_mut().enumerate().for_each(|(chain, sum)| *sum += term(start + chain));
-                }
-                sum -= (sums[0] + sums[2]) + (sums[1] + sums[3]);
+            let term =
+                |k: usize| values[k] * x.get(base.wrapping_add(Into::<u32>::into(columns[k]) as usize));
+            let (mut terms, mut len): ([T; W], _) = (std::array::from_fn(term), W);
+            while len > 1 {
+                (0..len / 2).for_each(|k| terms[k] += terms[k + len.div_ceil(2)]);
+                len = len.div_ceil(2);
             }
-            (0..CHAINS - 1).filter(|&extra| whole + extra < len).for_each(|extra| sum -= term(whole + extra));
-            x.set(first + row as usize, sum);
+            x.set(row as usize, x.get(row as usize) - terms[0]);
         }
     }
 }
@@ -163,8 +230,12 @@ impl Sweep for Pipeline {
         self.lengths.entries
     }
 
+    fn stored_len(&self) -> usize {
+        self.targets.len() * self.width
+    }
+
     fn fill(&self, values: &Buffer, scales: &Buffer, stored: &mut Buffer) -> Result<()> {
-        self.triangle.assert_fill(self.entries(), values, scales, stored);
+        self.triangle.assert_fill(self.stored_len(), values, scales, stored);
         with_scalar!(values.kind(), T => match stored.kind() == values.kind() {
             true => self.scale::<T, T>(values.host(), scales.host(), stored.host_mut()),
             false => self.scale::<T, <T as Scalar>::Single>(values.host(), scales.host(), stored.host_mut()),
@@ -181,8 +252,8 @@ impl Sweep for Pipeline {
         let links = Links::new(&self.triangle, &self.lengths);
         with_scalar!(factors.kind(), T => {
             let (factors, inverses) = (Results::new(factors.host_mut()), Results::new(inverses.host_mut()));
-            let elimination = Elimination::<T> { links, values: a[0].host(), diagonal: a[1].host(), factors, inverses };
-            elimination.run(&self.schedule, self.lengths.band)
+            let (values, diagonal) = (a[0].host(), a[1].host());
+            Elimination::<T> { links, values, diagonal, factors, inverses }.run(&self.schedule, self.lengths.band)
         })
     }
 }
@@ -200,10 +271,12 @@ impl Call for Solve {
     }
 }
 
-fn cast<E: Pod>(words: &Buffer) -> &[E] {
-    bytemuck::cast_slice(words.host::<u32>())
+fn labels(triangle: &Triangle) -> impl Fn(u32) -> usize + Sync {
+    let labels = triangle.labels().map(Buffer::host::<usize>);
+    move |row| labels.map_or(row as usize, |labels| labels[row as usize])
 }
 
-fn cast_mut<E: Pod>(words: &mut Buffer) -> &mut [E] {
-    bytemuck::cast_slice_mut(words.host_mut::<u32>())
+/// The pieces of each task.
+fn counts(starts: &[usize]) -> impl Iterator<Item = usize> {
+    starts.windows(2).map(|bounds| bounds[1] - bounds[0])
 }

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use super::{IncompleteFactors, fill};
 use crate::buffer::Buffer;
 use crate::matrix::Csr;
-use crate::scalar::Scalar;
+use crate::scalar::{Kind, Scalar};
 use crate::solver::{Notes, require_square};
 use crate::sweep::{Rearrangement, Sweeps};
 use crate::tape::plan::Fold;
-use crate::tape::{Cache, Vector};
+use crate::tape::{Cache, Tape, Vector};
 use crate::{Error, ErrorKind, Result};
 
 /// A pivot within this many ε of zero, beside its diagonal entry, is only rounding error.
@@ -118,23 +118,33 @@ impl Elimination {
         cache: &mut Cache,
     ) -> Result<Option<usize>> {
         let (exec, limit) = (factors.executor(), 1.0 / (CANCELLED * T::KIND.epsilon()));
-        let (losses, [worst]) = cache.evaluate(exec, T::KIND.real(), inverses.len(), |tape| {
-            let inverses = tape.constant(inverses);
-            // An overflow in Hermitian factors always reaches a pivot.
-            let (inverses, entries) = match self.is_hermitian {
-                true => (positive_part(inverses), None),
-                false => (inverses.abs(), Some(factors.fold(tape, Fold::Largest))),
-            };
-            // Zero times anything that is not finite is NaN.
-            let pivots = inverses.reciprocal();
-            let losses =
-                tape.constant(diagonal).abs() * inverses + 0.0 * entries.map_or(pivots, |it| it + pivots);
-            (losses, [losses.largest()])
-        })?;
+        let [worst] =
+            cache.measure(exec, |tape| [self.losses(tape, factors, diagonal, inverses).largest()])?;
         if worst <= limit {
             return Ok(None);
         }
-        Ok(Some(exec.fetch::<T::Real>(&losses)?.iter().take_while(|loss| loss.modulus() <= limit).count()))
+        let (losses, []) = cache.evaluate(exec, Kind::F64, inverses.len(), |tape| {
+            (self.losses(tape, factors, diagonal, inverses), [])
+        })?;
+        Ok(Some(exec.fetch::<f64>(&losses)?.iter().take_while(|&&loss| loss <= limit).count()))
+    }
+
+    /// By what factor each pivot is smaller than its diagonal entry, or NaN where a row is of no use.
+    fn losses<'t, T: Scalar>(
+        &self,
+        tape: &'t Tape,
+        factors: &Csr<T>,
+        diagonal: &Arc<Buffer>,
+        inverses: &Arc<Buffer>,
+    ) -> Vector<'t> {
+        // An overflow in Hermitian factors always reaches a pivot.
+        let (entries, inverses) = match self.is_hermitian {
+            true => (None, positive_part(tape.constant(inverses))),
+            false => (Some(factors.fold(tape, Fold::Largest)), tape.constant(inverses).abs()),
+        };
+        // Zero times anything that is not finite is NaN.
+        let pivots = inverses.reciprocal();
+        tape.constant(diagonal).abs() * inverses + 0.0 * entries.map_or(pivots, |entries| entries + pivots)
     }
 
     fn refusal(&self, row: usize) -> Error {

@@ -50,7 +50,10 @@ impl<T: Scalar> IncompleteFactors<T> {
 
     /// The operator that solves with both factors, on vectors in A's own order.
     pub fn inverse(&self, cache: &mut Cache) -> Result<Operator<T>> {
-        let (exec, mut scales) = (self.factors.executor(), self.of_inverses(cache, |inverses| inverses)?);
+        let (exec, mut scales) = (self.factors.executor(), self.inverses.clone());
+        if self.elimination.is_hermitian && T::KIND.is_complex() {
+            scales = self.of_inverses(cache, |inverses| inverses)?;
+        }
         if let Some(permutation) = self.sweeps.permutation() {
             let gather = |_: &mut Cache, to: &mut Buffer| exec.gather_into(&scales, permutation.places(), to);
             scales = cache.buffer(exec, T::KIND, scales.len(), gather)?.0;
