@@ -195,6 +195,10 @@ struct Methods;
 #[doc = include_str!("../docs/preconditioners.md")]
 struct Preconditioners;
 
+#[cfg(all(doctest, feature = "direct"))]
+#[doc = include_str!("../docs/direct.md")]
+struct DirectSolvers;
+
 #[cfg(all(doctest, feature = "cuda"))]
 #[doc = include_str!("../docs/kernels.md")]
 struct Kernels;

@@ -16,7 +16,7 @@ use faer::traits::math_utils::{abs, conj, from_f64, mul_real, real};
 use faer::{Conj, MatMut, Par, Side, c64};
 
 use crate::pattern::invert;
-use crate::probe::{STABLE, backward_error, column_scales};
+use crate::probe::{backward_error, column_scales};
 use crate::{
     Factors, Failure, Field, INDEX_BYTES, Options, Pattern, Result, Rows, Triangles, check_count, scratch,
     zeros,
@@ -32,7 +32,7 @@ pub struct HermitianAnalysis {
     pattern: Pattern,
     order: Vec<u32>,
     symbolic: SymbolicCholesky<u32>,
-    is_complex: bool,
+    options: Options,
     pivots: bool,
 }
 
@@ -41,7 +41,7 @@ impl HermitianAnalysis {
     pub fn definite(pattern: Pattern, options: &Options) -> Result<Self> {
         let order = order_of(&pattern, options)?;
         let symbolic = analyse(&pattern, &order, SUPERNODES, options)?;
-        Ok(Self { pattern, order, symbolic, is_complex: options.is_complex, pivots: false })
+        Ok(Self { pattern, order, symbolic, options: options.clone(), pivots: false })
     }
 
     /// For LDLᴴ. Each row may have a partner other than itself. The two are put side by side in one
@@ -59,12 +59,12 @@ impl HermitianAnalysis {
             SupernodalThreshold::FORCE_SUPERNODAL,
             options,
         )?;
-        Ok(Self { pattern, order, symbolic, is_complex: options.is_complex, pivots: true })
+        Ok(Self { pattern, order, symbolic, options: options.clone(), pivots: true })
     }
 
     /// Factors a matrix with the analysed pattern.
     pub fn factor(self: Arc<Self>, values: &[f64]) -> Result<Box<dyn Factors>> {
-        match self.is_complex {
+        match self.options.is_complex {
             false => self.factor_in::<f64>(values),
             true => self.factor_in::<c64>(bytemuck::cast_slice(values)),
         }
@@ -74,7 +74,8 @@ impl HermitianAnalysis {
         let (factors, pattern) = (Hermitian::new(self.clone(), values)?, &self.pattern);
         // Cholesky is always stable, but a supernode may hold no good pivot.
         if self.pivots
-            && backward_error(&factors, pattern, values, &column_scales(pattern, values))? >= STABLE
+            && backward_error(&factors, pattern, values, &column_scales(pattern, values))?
+                >= self.options.tolerance()
         {
             return Err(Failure::BadPivot);
         }

@@ -56,6 +56,8 @@ pub struct Options {
     pub order: Option<Vec<u32>>,
     /// Whether each value is two numbers.
     pub is_complex: bool,
+    /// The backward error that is as good as none, since the values are no more exact than that.
+    pub rounding: f64,
     /// Whether the factors must give their [`Triangles`].
     pub is_plain: bool,
     /// The most bytes that they may be expected to take.
@@ -63,6 +65,13 @@ pub struct Options {
 }
 
 impl Options {
+    /// The backward error below which factors count as stable.
+    fn tolerance(&self) -> f64 {
+        /// Below this, each step of refinement gains many digits.
+        const STABLE: f64 = 1e-10;
+        self.rounding.max(STABLE)
+    }
+
     fn number_bytes(&self) -> f64 {
         (size_of::<f64>() * (1 + usize::from(self.is_complex))) as f64
     }

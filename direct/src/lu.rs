@@ -13,11 +13,13 @@ use faer::traits::math_utils::{mul_real, zero};
 use faer::{Conj, MatMut, Par, c64};
 
 use crate::elimination::{Elimination, Strategy};
-use crate::probe::{STABLE, backward_error, column_scales};
+use crate::probe::{backward_error, column_scales};
 use crate::{Factors, Failure, Field, Options, Pattern, Result, Rows, Triangles, scratch};
 
-/// Pivots on the diagonal give the least fill if this share of the entries have a mirror image.
+/// Pivots on the diagonal give the least fill if this share of the entries have a mirror image,
 const SYMMETRIC: f64 = 0.5;
+/// and if no more than this share of the diagonal is zero.
+const FEW_ZEROS: f64 = 0.02;
 
 /// What follows from the pattern. Each strategy is analysed when values first call for it.
 pub struct LuAnalysis {
@@ -59,8 +61,9 @@ impl LuAnalysis {
         let has_pivot = |(row, (columns, values)): (u32, (&[u32], &[T]))| {
             columns.binary_search(&row).is_ok_and(|entry| values[entry] != zero())
         };
-        if self.is_symmetric && (0..).zip(self.pattern.rows_with(values)).all(has_pivot) {
-            match attempt(Strategy::Diagonal, STABLE) {
+        let zeros = (0..).zip(self.pattern.rows_with(values)).filter(|&row| !has_pivot(row)).count();
+        if self.is_symmetric && zeros as f64 <= FEW_ZEROS * self.pattern.rows() as f64 {
+            match attempt(Strategy::Diagonal, self.options.tolerance()) {
                 Err(Failure::BadPivot) => {}
                 result => return result,
             }

@@ -6,8 +6,6 @@ use crate::{Factors, Field, Pattern, Result};
 
 /// Each sweep scales the rows to sums of 1, and then the columns. More do not change the pivots.
 const SWEEPS: usize = 2;
-/// Factors whose backward error is below this gain many digits in each step of refinement.
-pub(crate) const STABLE: f64 = 1e-10;
 
 /// A power of two for each column, with which the columns of a well scaled row are alike.
 pub(crate) fn column_scales<T: Field>(pattern: &Pattern, values: &[T]) -> Vec<f64> {

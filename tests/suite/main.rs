@@ -9,6 +9,7 @@ mod support;
 
 mod algebra;
 mod dense;
+mod factors;
 mod folds;
 mod inverses;
 mod kernels;
@@ -68,6 +69,11 @@ fn main() -> std::process::ExitCode {
         inverses::triangles::TESTS,
         inverses::polynomial::TESTS,
         inverses::solves::TESTS,
+        factors::direct::TESTS,
+        factors::ilut::TESTS,
+        factors::orderings::TESTS,
+        factors::wrapped::TESTS,
+        factors::saddle::TESTS,
         library::updates::TESTS,
         library::preconditioners::TESTS,
         library::closures::TESTS,

@@ -2,6 +2,7 @@
 
 mod bench;
 mod convert;
+mod factors;
 mod folder;
 mod info;
 mod solve;

@@ -6,7 +6,7 @@ use wollemi_direct::{Factors, Failure, HermitianAnalysis, LuAnalysis, MAX_ENTRIE
 
 use super::{Direct, Form, GIB, solves};
 use crate::error::require;
-use crate::matrix::{Csr, Symmetry};
+use crate::matrix::{Csr, DiagonalSigns, Symmetry};
 use crate::operator::{Diagonal, Operator};
 use crate::reorder::Matching;
 use crate::scalar::Scalar;
@@ -80,7 +80,7 @@ impl<T: Scalar> Job<'_, T> {
                 factors => self.inverse(factors, cache).map(Some),
             }
         };
-        if matrix.signs(cache)? != crate::matrix::DiagonalSigns::HasZero
+        if matrix.signs(cache)? != DiagonalSigns::HasZero
             && let Some(inverse) = attempt(matrix, None, cache)?
         {
             return Ok(inverse);

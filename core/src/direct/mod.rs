@@ -20,6 +20,8 @@ use crate::tape::Cache;
 pub(crate) use factorization::minimum_degree;
 
 const GIB: f64 = (1u64 << 30) as f64;
+/// Values that were computed or scaled carry about this many rounding errors.
+const ROUNDINGS: f64 = 4.0;
 
 /// A complete factorization. As a recipe it gives A⁻¹, and [`solver`](Self::solver) refines its solutions
 /// until the true residual meets the tolerance.
@@ -121,6 +123,7 @@ impl Direct {
         Ok(Options {
             order: order.transpose()?,
             is_complex: T::KIND.is_complex(),
+            rounding: ROUNDINGS * T::KIND.epsilon(),
             is_plain: self.triangular_solves || !matrix.executor().is_host(),
             budget: self.budget,
         })

@@ -229,7 +229,8 @@ impl<T: Scalar> Csr<T> {
         x.tape().fold(layout, &self.values, Fold::Product, [Some(x), None])
     }
 
-    pub(crate) fn pattern(&self) -> &Arc<Pattern> {
+    /// Where it has entries. Matrices that share it share their [analyses](Cache::analysis).
+    pub fn pattern(&self) -> &Arc<Pattern> {
         &self.pattern
     }
 

@@ -1,4 +1,4 @@
-//! The matching of rows to columns with the largest product of moduli, by shortest augmenting paths.
+//! The matching of rows to columns with the largest product of moduli, by Duff and Koster's shortest paths.
 //!
 //! An entry costs −log|aᵢⱼ|. Prices uᵢ and vⱼ are kept such that no cost is below uᵢ + vⱼ, and matched
 //! entries cost exactly that. So e^uᵢ and e^vⱼ scale the matched entries to 1, and the others to at most 1.
