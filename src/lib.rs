@@ -192,6 +192,10 @@ struct Algebra;
 struct Methods;
 
 #[cfg(doctest)]
+#[doc = include_str!("../docs/solving.md")]
+struct Solving;
+
+#[cfg(doctest)]
 #[doc = include_str!("../docs/preconditioners.md")]
 struct Preconditioners;
 
