@@ -27,7 +27,8 @@ impl Method for Refinement {
         let cycle = move || {
             let z = m.times(r);
             let q = a.times(z);
-            let (qr, qq, rr) = (q.dot(r), q.dot(q).re(), r.dot(r).re());
+            let (qr, qq, rr) = (q.dot(r), q.dot(q), r.dot(r));
+            let (qq, rr) = (qq.re(), rr.re());
             // A step that gains less than rounding would be followed by the same step again.
             qr.larger_or((r.kind().epsilon() * qq * rr).sqrt(), Failure::Breakdown);
             let alpha = qr / qq.or(1.0);

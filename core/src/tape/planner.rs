@@ -187,10 +187,20 @@ impl Planner {
     fn bring(&mut self, id: Register) {
         let Value { kind, rows, draft, .. } = self.value(id);
         if draft != self.drafts.len() - 1 {
-            let place = self.places(id).next();
-            let place = place.unwrap_or_else(|| Place { variable: self.spill(id), index: None });
-            self.define(id, kind, rows, Op::Load(place));
+            let held = self.places(id).next().map(Op::Load);
+            let op = held.or_else(|| self.rescaling(id));
+            let op = op.unwrap_or_else(|| Op::Load(Place { variable: self.spill(id), index: None }));
+            op.registers().for_each(|register| self.bring(register));
+            self.define(id, kind, rows, op);
         }
+    }
+
+    /// The operation of a value that is a fixed multiple of a stored one. Doing it again saves a store.
+    fn rescaling(&self, id: Register) -> Option<Op> {
+        let (.., op) = self.drafts[self.value(id).draft].ops.iter().find(|op| op.0 == id)?;
+        let &Op::Scale(factor, scaled) = op else { return None };
+        let is_fixed = !matches!(factor, Operand::Slot(slot) if slot.index < FIRST_VALUE_SLOT);
+        (is_fixed && self.places(scaled).next().is_some()).then(|| op.clone())
     }
 
     /// A variable that holds this value and no other.

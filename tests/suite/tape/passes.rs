@@ -11,6 +11,8 @@ tests![
     storing_to_a_gathered_vector,
     vectors_of_several_lengths,
     cg_with_jacobi_is_three_passes_a_cycle,
+    a_multiple_of_state_is_not_stored_across_a_cut;
+    double: no_method_wastes_a_pass
 ];
 
 fn values_outlive_a_store_to_their_variable<T: Scalar>(exec: &Exec) -> Result<()> {
@@ -97,6 +99,45 @@ fn cg_with_jacobi_is_three_passes_a_cycle<T: Scalar>(exec: &Exec) -> Result<()> 
     let a = Model::diagonal_of(&[2.0 * ONE; 200]).csr::<T>(exec)?;
     let passes = passes_in_the_cycle(Cg::new().precond(Jacobi::new()).build(&a)?.plan());
     assert!(if exec.fuses() { passes == 3 } else { passes > 3 }, "{passes} passes");
+    Ok(())
+}
+
+fn a_multiple_of_state_is_not_stored_across_a_cut<T: Scalar>(exec: &Exec) -> Result<()> {
+    let outcomes = Rig::whole(T::KIND, (N, 2)).run(exec, &|Given { tape, a, b, .. }| {
+        let (state, factor) = (a.alike(), tape.number(Kind::F64));
+        state.set(a + b);
+        factor.set(2);
+        let [fixed, varying, overwritten] = [factor.get() * a, factor * b, factor.get() * state];
+        factor.set(3);
+        state.set(b);
+        (vec![fixed, varying, overwritten], vec![])
+    })?;
+    for Outcome { a, b, vectors, .. } in outcomes {
+        let sum = zip_with(&a, &b, |a, b| a + b);
+        assert_same(&vectors.concat(), &scaled(2.0, &[a, b, sum].concat()), "twice each");
+    }
+    Ok(())
+}
+
+/// The counts of docs/methods.md, for a whole cycle.
+fn no_method_wastes_a_pass<T: Scalar>(exec: &Exec) -> Result<()> {
+    let a = Model::diagonal_of(&[2.0 * ONE; N]).csr::<T>(exec)?;
+    let counts = [
+        ("fcg", 3),
+        ("minres", 6),
+        ("bicgstab", 4),
+        ("gmres", 3),
+        ("refinement", 2),
+        ("lsqr", 3),
+        ("lsmr", 3),
+    ];
+    for (name, expected) in counts {
+        let passes = passes_in_the_cycle(wollemi::methods::by_name(name)?.build(&a)?.plan());
+        assert!(
+            if exec.fuses() { passes == expected } else { passes > expected },
+            "{name} has {passes} passes"
+        );
+    }
     Ok(())
 }
 
