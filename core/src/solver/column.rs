@@ -32,6 +32,9 @@ const MAX_MIXED_DRIFT: f64 = 1.0;
 /// Full precision takes over if the drift is this share of the peak, or progress fails this often.
 const HOPELESS_DRIFT: f64 = 0.03;
 const MIXED_PATIENCE: u32 = 2;
+/// A method can also wander there with no end. So progress is checked after at most this many iterations,
+/// or as many as a square grid of the system's size has on a side.
+const SHORTEST_LEASH: usize = 200;
 
 /// The stopping tests, with their defaults filled in.
 #[derive(Clone, Copy)]
@@ -43,6 +46,7 @@ pub(super) struct Goal {
     epsilon: f64,
     pub max_iters: usize,
     has_default_limit: bool,
+    leash: usize,
 }
 
 impl Goal {
@@ -54,6 +58,7 @@ impl Goal {
             row_test: stop.row_test,
             epsilon: kind.epsilon(),
             has_default_limit: stop.max_iters.is_none(),
+            leash: rows.isqrt().max(SHORTEST_LEASH),
             max_iters: stop.max_iters.unwrap_or((20 * rows.isqrt()).max(10_000)),
         }
     }
@@ -171,9 +176,9 @@ impl Column {
         }
     }
 
-    /// The most iterations.
-    pub fn limit(&self) -> usize {
-        self.goal.max_iters
+    /// The iteration at which the next check is due at the latest.
+    pub fn limit(&self, iterations: usize) -> usize {
+        self.goal.max_iters.min(self.stride.map_or(usize::MAX, |_| iterations + self.goal.leash))
     }
 
     /// Starts over in full precision. The iterations so far do not count against the default limit,
@@ -217,7 +222,7 @@ impl Column {
             }
             _ if is_hopeless || is_spent => Phase::Promote,
             _ if stuck => self.fail(Status::Stagnation),
-            (Some(Halt::Target | Halt::Stride), _) if resumes => Phase::Resume,
+            (Some(Halt::Target | Halt::Stride | Halt::Limit), _) if resumes => Phase::Resume,
             _ => Phase::Start,
         };
 
@@ -244,7 +249,7 @@ impl Column {
 
     /// Returns whether the column has stalled.
     fn note_progress(&mut self, halt: Option<Halt>, distance: f64, clean: f64, resumes: bool) -> bool {
-        let enough = if halt == Some(Halt::Target) { PROGRESS } else { ANY_PROGRESS };
+        let enough = if matches!(halt, Some(Halt::Target | Halt::Limit)) { PROGRESS } else { ANY_PROGRESS };
         self.strikes = match halt {
             _ if distance < enough * self.lowest_distance || clean < enough * self.lowest_clean => 0,
             // Past a peak, the residual may well be above its lowest.

@@ -147,7 +147,6 @@ impl<'a, 'v, 's> Driver<'a, 'v, 's> {
         let is_new = |column: &Column| column.phase == Phase::Check(None);
         self.engine.program.set_group(self.group.clone())?;
         for index in 0..count {
-            self.set(index, Gauge::Limit, self.columns[index].limit() as f64);
             for (gauge, value) in self.engine.constants {
                 self.set(index, gauge, value);
             }
@@ -212,6 +211,7 @@ impl<'a, 'v, 's> Driver<'a, 'v, 's> {
             if self.columns[index].keep {
                 self.columns[index].kept_estimate = estimate.is_finite().then_some(estimate);
             }
+            self.set(index, Gauge::Limit, self.columns[index].limit(reading.iterations) as f64);
             self.set(index, Gauge::Reduction, self.columns[index].reduction);
             self.set(index, Gauge::NormalReduction, self.columns[index].normal_reduction);
             self.set(index, Gauge::Stride, self.columns[index].stride.unwrap_or(0.0));

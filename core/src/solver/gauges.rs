@@ -11,7 +11,7 @@ use crate::tape::{Number, Tape};
 pub(super) enum Gauge {
     Iterations = 1,
     Products,
-    /// The most iterations.
+    /// The iteration at which to halt.
     Limit,
     /// By how much the residual should fall before the next check.
     Reduction,

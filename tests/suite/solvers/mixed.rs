@@ -22,6 +22,7 @@ tests![
     a_column_has_the_bits_that_it_has_alone,
     only_the_columns_that_need_it_fall_back,
     a_fallback_leaves_no_trace,
+    wandering_in_single_precision_ends_early,
     large_count_in_single_precision_leaves_the_default_limit_whole,
     limits_and_callbacks,
     limits_and_callbacks_span_a_fallback,
@@ -200,7 +201,10 @@ fn only_the_columns_that_need_it_fall_back<T: Scalar>(exec: &Exec) -> Result<()>
 }
 
 /// Richardson's iteration, which stands still in single precision.
-struct OnlyInDouble;
+struct OnlyInDouble {
+    /// The iterations that it lets pass in double too.
+    idle: f64,
+}
 
 impl Method for OnlyInDouble {
     fn name(&self) -> &'static str {
@@ -208,22 +212,36 @@ impl Method for OnlyInDouble {
     }
 
     fn record<'t>(&self, system: solver::System<'t>) -> solver::Recurrence<'t> {
-        let solver::System { a, m, mut x, mut r, .. } = system;
+        let solver::System { tape, a, m, mut x, mut r, .. } = system;
+        let (idle, count) = (self.idle, tape.number(Kind::F64));
         let cycle = move || {
             if r.kind().is_double() {
-                let z = m.times(r);
+                count.set(count + 1);
+                let z = count.greater_than(idle) * m.times(r);
                 x += z;
                 r -= a.times(z);
             }
             system.checkpoint(r.norm());
         };
-        solver::Recurrence::new(|| {}, cycle)
+        solver::Recurrence::new(move || count.set(0), cycle)
     }
+}
+
+fn wandering_in_single_precision_ends_early<T: Scalar>(exec: &Exec) -> Result<()> {
+    let system = System::<T>::ring(exec, PACKED, true)?;
+    let method = OnlyInDouble { idle: 0.0 }.precond(Jacobi::new()).precision(Precision::Mixed);
+    let alone = system.solve(&mut method.clone().precision(Precision::Full).build(&system.a)?)?;
+    let answer = system.solve(&mut method.build(&system.a)?)?;
+    answer.assert_converged();
+    answer.assert_precision(Iterated::MixedThenFull);
+    assert_eq!(answer.iterations(), 400 + alone.iterations(), "two checks, 200 iterations apart");
+    Ok(())
 }
 
 fn large_count_in_single_precision_leaves_the_default_limit_whole<T: Scalar>(exec: &Exec) -> Result<()> {
     let system = System::<T>::ring(exec, PACKED, true)?;
-    let mut solver = OnlyInDouble.precond(Jacobi::new()).precision(Precision::Mixed).build(&system.a)?;
+    let mut solver =
+        OnlyInDouble { idle: 9700.0 }.precond(Jacobi::new()).precision(Precision::Mixed).build(&system.a)?;
     let answer = system.solve(&mut solver)?;
     answer.assert_status(if T::KIND.is_double() { Status::Converged } else { Status::IterationLimit });
     assert_eq!(answer.report.iterations() > 10_000, T::KIND.is_double());
