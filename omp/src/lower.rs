@@ -35,7 +35,7 @@ pub struct Lowered {
     pub tile_rows: usize,
     /// The rows that the fold produces at once: a tile, or a window of blocks.
     pub stretch_rows: usize,
-    /// The bytes of their results.
+    /// The bytes of their results, if the matrix is packed: only then can those come ahead of the tiles.
     pub stretch_bytes: usize,
     /// Bytes by which reads of vectors are announced.
     pub ahead: usize,
@@ -90,7 +90,8 @@ impl Lowered {
         let ahead = if pass.rows <= CACHED_ROWS { 0 } else { TILE_BYTES };
         let tile_rows = TILE_BYTES / pass.ops.iter().map(|(kind, _)| kind.size()).max().unwrap_or(1);
         let stretch_rows = if window > WINDOW { window } else { tile_rows };
-        let stretch_bytes = pass.fold().map_or(0, |(kind, _)| stretch_rows * kind.size());
+        let packed = pass.fold().filter(|(_, fold)| matches!(fold.layout, Layout::Packed(_)));
+        let stretch_bytes = packed.map_or(0, |(kind, _)| stretch_rows * kind.size());
         Self {
             ahead,
             tile_rows,

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use pulp::Arch;
 use wollemi_core::scalar::{C64, larger};
 use wollemi_core::tape::host;
-use wollemi_core::tape::plan::{Layout, Op, Pass, Plan, Reduction, Work};
+use wollemi_core::tape::plan::{Op, Pass, Plan, Reduction, Work};
 
 use crate::crew::Crew;
 use crate::disjoint::Disjoint;
@@ -115,8 +115,7 @@ impl Stages {
         let (partials, scratch) = (Disjoint::new(partial_sums), Disjoint::new(scratch));
         let piece_sums = &piece_sums[..];
         let column = |position: usize| column(position, &piece_sums[position * pieces..][..pieces]);
-        let is_packed = pass.fold().is_some_and(|(_, fold)| matches!(fold.layout, Layout::Packed(_)));
-        let grouped = if is_packed { running.len() / GROUP * GROUP } else { 0 };
+        let grouped = if lowered.stretch_bytes > 0 { running.len() / GROUP * GROUP } else { 0 };
         crew.run(chunks, &|seat, chunk| {
             // SAFETY: each chunk is done once, and a seat does one at a time.
             let (sums, scratch) = unsafe { (partials.part(chunk, width), &mut scratch.part(seat, 1)[0]) };
