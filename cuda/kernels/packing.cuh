@@ -54,7 +54,13 @@ struct Split {
             const u32 end = min(u64(least / size * size) + size, cols), first = end - size;
             in_slice(first);
             UNROLL for (int i = 0; i < MAX_BLOCK; ++i) {
-                for (u32 column = next(i); column < end; ++entries[i], column = next(i)) in_slot(i, column - first, entries[i]);
+                // A full row of the block shows in its last column, and the others need not be waited for.
+                if (entries[i] + size <= ends[i] && pattern.columns[entries[i] + size - 1] < end) {
+                    UNROLL for (int j = 0; j < MAX_BLOCK; ++j) if (j < size) in_slot(i, j, entries[i] + j);
+                    entries[i] += size;
+                } else {
+                    for (u32 column = next(i); column < end; ++entries[i], column = next(i)) in_slot(i, column - first, entries[i]);
+                }
             }
         }
     }
