@@ -1,5 +1,6 @@
 //! `sweep measure`
 
+mod batches;
 mod columns;
 mod cusparse;
 pub mod external;
@@ -16,13 +17,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
-use wollemi::{Cuda, Exec, Omp};
+use wollemi::{Csr, Cuda, Exec, Omp};
 use wollemi_benches::vendor::Gpu;
 use wollemi_cli::Source;
 use wollemi_cli::measure::copy_bandwidth;
 
+use self::batches::Systems;
 use self::external::Peers;
-use self::job::{Job, Part, Terms};
+use self::job::{Job, MAX_ITERATIONS, Part, Terms};
 use crate::record::{Machine, Measurement, Record};
 use crate::report::Page;
 
@@ -131,12 +133,26 @@ impl Measure {
         if job.wants(Part::Preconditioners) {
             preconditioners::measure(job, &a, sink)?;
         }
+        if job.wants(Part::Batches) {
+            self.compare_batches(job, &a, gpu, sink)?;
+        }
         match gpu {
             Some(gpu) => cusparse::measure(job, gpu, sink)?,
             None => sprs::measure(job, sink)?,
         }
         let Some(command) = &self.peers else { return Ok(()) };
         Peers::new(command, &job.matrix.name, &job.a)?.measure(job, sink)
+    }
+
+    fn compare_batches(&self, job: &Job, pattern: &Csr<f64>, gpu: Option<&Gpu>, sink: Sink) -> Result<()> {
+        let systems = Systems::new(job, pattern.executor())?;
+        systems.measure(pattern, sink)?;
+        gpu.map_or(Ok(()), |gpu| cusparse::batches(job, &systems, gpu, sink))?;
+        let Some(command) = &self.peers else { return Ok(()) };
+        let peers = Peers::new(command, &job.matrix.name, &systems.block_diagonal()?)?;
+        systems
+            .methods()
+            .try_for_each(|it| peers.petsc(it.name(), MAX_ITERATIONS, |solve| systems.as_one(solve), sink))
     }
 }
 

@@ -19,6 +19,8 @@ use crate::record::{INCOMPLETE_FACTORS, Measurement, Preconditioned, Solve, WOLL
 
 /// These make no preconditioner of their own.
 const LEFT_OUT: [&str; 2] = ["auto", "none"];
+/// Their time grows much faster than the rows, which the trials would not foresee, so they get small matrices only.
+const DIRECT: [&str; 3] = ["lu", "cholesky", "ldl"];
 /// The trials take one row in so many. Each costs little if the one before it has passed.
 const TRIAL_SHARES: [usize; 3] = [256, 64, 16];
 /// A smaller trial says little, and a matrix that has none larger is tried whole.
@@ -49,7 +51,10 @@ pub fn measure(job: &Job, a: &Csr<f64>, sink: Sink) -> Result<()> {
     };
     let (trials, mut candidates) = (leading_rows(&job.a)?, Vec::new());
     for (name, _) in precond::all::<f64>() {
-        if job.includes(name) && !LEFT_OUT.contains(&name) {
+        if job.includes(name)
+            && !LEFT_OUT.contains(&name)
+            && (job.matrix.is_small() || !DIRECT.contains(&name))
+        {
             match try_out(job, name, &trials) {
                 Ok(Some(candidate)) => candidates.push(candidate),
                 Ok(None) => deliver(name, None, Err("slow set-up".to_owned()))?,
