@@ -12,7 +12,10 @@ const PEERS: &str = r#"
 cp "$1" .
 line() { echo "{\"peer\": \"$1\", \"method\": \"$2\", \"status\": \"$3\", \"solve_seconds\": $4, \"iterations\": $5, \"other_cores\": $6}"; }
 case $METHODS/$PETSC_EXTRA in
-petsc/*gmres*) line petsc cg+jacobi 'not converged' 3 300 0 ;;
+*bjacobi*) line petsc 'cg+bjacobi/icc(0)' ok 4 7 0 ;;
+petsc/*pipecg*) line petsc cg+jacobi 'not converged' 61 60 0 ;;
+petsc/*type?cg*) line petsc cg+jacobi ok 5 8 0 ;;
+petsc/*type?gmres*) line petsc cg+jacobi 'not converged' 3 300 0 ;;
 spmv*) line mkl spmv ok 0.5 null 1.5; line mkl cg+jacobi timeout null null null; line petsc cg+jacobi ok 2 9 0 ;;
 esac
 "#;
@@ -22,7 +25,18 @@ struct Folder(TempDir);
 impl Folder {
     fn new() -> Self {
         let folder = Self(tempfile::tempdir().unwrap());
-        let parts = ["hardware", "plot", "solves", "products", "packing", "gmres"];
+        let parts = [
+            "hardware",
+            "plot",
+            "solves",
+            "products",
+            "packing",
+            "gmres",
+            "methods",
+            "columns",
+            "batches",
+            "preconditioners",
+        ];
         let page = parts.map(|part| format!("Prose.\n<!-- begin {part} -->\nstale\n<!-- end {part} -->\n"));
         folder.write("page.md", &page.concat());
         folder
@@ -79,6 +93,34 @@ fn one_command_measures_and_reports() {
         ["| poisson7-2 | petsc 0.000 + 2000 (9) | cg ", "| petsc 10000 |", "complex CSR", "Unreliable"];
     assert_contains(&folder.read("page.md"), &parts);
     assert!(folder.read("poisson7-2.csr").starts_with("\x08\0\0\0\0\0\0\0\x20\0\0\0\0\0\0\0\0\0\0\0\x04"));
+}
+
+#[test]
+fn parts_are_measured_apart_and_reported_together() {
+    let folder = Folder::new();
+    folder.write("peers.sh", PEERS);
+    let runs = [
+        "gallery:diffusion7:16 --results a --parts methods,columns --only pipelined-cg,multi-shift-cg",
+        "gallery:convection7:4 --results b --parts preconditioners --only jacobi,fsai",
+        "gallery:diffusion7:4 --results b --parts preconditioners --only ic0,ilu0-isai",
+        "gallery:diffusion7:5 --results c --parts batches --only cg",
+    ];
+    for run in runs {
+        let (succeeded, messages) =
+            folder.run(&format!("measure --executor omp --budget 0 {run} --peers"), &["sh peers.sh"]);
+        assert!(succeeded, "{messages}");
+    }
+    assert!(folder.run("report a b c --page page.md", &[]).0);
+    let rows = [
+        "| pipelined-cg | 2 | petsc 1000000 |",
+        "| multi-shift-cg | 3 |",
+        "| diffusion7-16 | full |",
+        "| 1000 of 125 rows | cg | petsc 0.000 + 5000 (8) |",
+        "| fsai | – | refused |",
+        "| peer | petsc ic0 0.000 + 4000 (7) | – |",
+        "| ratio of the best |",
+    ];
+    assert_contains(&folder.read("page.md"), &rows);
 }
 
 #[test]

@@ -92,6 +92,10 @@ impl<T: Scalar> Preconditioner<T> for ChebyshevPolynomial {
         require_square(a)?;
         let (exec, degree) = (a.executor(), self.degree);
         let Some(matrix) = a.matrix() else {
+            require!(
+                a.batch().is_none() || self.max.is_some(),
+                "the preconditioner {NAME} has one interval for all systems of a batch; give it their `max`"
+            );
             let interval = self.interval(cache, |_| Ok((a.clone(), T::KIND)))?;
             return Ok(Operator::new(Polynomial::unscaled(a.clone(), degree, interval)));
         };

@@ -12,13 +12,18 @@ tests![
     untyped: bad_settings_are_refused,
 ];
 
+/// More rows than one team has on the host.
+const TWO_TEAMS: usize = 8300;
+
 fn block_diagonal(model: &Model, sizes: &[usize]) -> Model {
     let owners = Vec::from_iter(sizes.iter().enumerate().flat_map(|(block, &size)| vec![block; size]));
     Model::new(model.shape, model.entries.iter().copied().filter(|&(i, j, _)| owners[i] == owners[j]))
 }
 
 fn it_inverts_each_block<T: Scalar>(exec: &Exec) -> Result<()> {
-    for (seed, (n, most)) in (0..).zip(SIZES.into_iter().zip([1, 1, 4, 32, 32, 8, 4, 32])) {
+    for (seed, (n, most)) in
+        (0..).zip(SIZES.into_iter().chain([TWO_TEAMS]).zip([1, 1, 4, 32, 32, 8, 4, 32, 8]))
+    {
         let (mut draw, mut sizes, mut left) = (Draw::fractions(T::KIND, seed), Vec::new(), n);
         while left > 0 {
             sizes.push(draw.rng.usize(1..=most).min(left));

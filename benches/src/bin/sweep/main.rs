@@ -4,6 +4,8 @@
 //! cargo build --release -p wollemi-benches
 //! target/release/sweep measure --executor cuda gallery:diffusion7:224 tets.npz
 //! target/release/sweep measure --executor omp --peers 'bash peers.sh' --report tets.npz
+//! target/release/sweep measure --executor omp --parts methods,columns,preconditioners tets.npz
+//! target/release/sweep measure --executor cuda --parts batches gallery:diffusion7:4
 //! target/release/sweep report target/sweep.jsonl other-machine.jsonl
 //! ```
 //!
@@ -25,7 +27,7 @@ use clap::Parser;
 #[derive(Parser)]
 enum Sweep {
     Measure(measure::Measure),
-    /// Rewrites the tables of the page, and its plot.
+    /// Rewrites the plot of the page, and those of its tables for which there are results.
     Report {
         /// Files of results. A later measurement replaces an earlier one of the same thing
         #[arg(required = true)]

@@ -51,7 +51,7 @@ impl<T: Scalar> BlockInverse<T> {
         let arrays = [partition.starts.clone(), places, headers, words];
         Ok(Self {
             products: [T::KIND.single(), T::KIND.double()]
-                .map(|kind| product::launch(kind, partition.rows, &arrays)),
+                .map(|kind| product::launch(exec, kind, partition.rows, &arrays)),
             source: (a.clone(), partition, accuracy),
             outer: Some([scales.clone(), scales.clone()]),
             jacobi,

@@ -17,7 +17,7 @@ use crate::scalar::Scalar;
 use crate::tape::Cache;
 
 const NAME: &str = "block-jacobi";
-/// Blocks of this size cost about as many bytes as the vectors that they act on, twice over.
+/// In 16 bits, blocks of this size take twice the bytes of the two vectors that they map in single precision.
 const DEFAULT_MERGED: usize = 8;
 /// It changes a preconditioned matrix's condition by 2% at most.
 const DEFAULT_ACCURACY: f64 = 0.01;

@@ -1,40 +1,75 @@
 //! The product with the stored blocks. `BlockProduct` in `blocks.cu` is the same for a GPU.
 
+use std::ops::Range;
 use std::sync::Arc;
 
+use pulp::{Arch, Simd, WithSimd};
+
 use crate::buffer::Buffer;
+use crate::executor::Exec;
 use crate::inverse::{Encoding, MAX_BLOCK, Part};
 use crate::kernel::{Builtin, Kernel, League, Team};
 use crate::scalar::{C64, Kind, Scalar};
 use crate::tape::Launch;
 use crate::{Result, dispatch, with_scalar};
 
+/// The rows that repay a team's search for its first block, and its trip to another thread.
+const HOST_TEAM: usize = 1 << 13;
+
 /// The launch for vectors of this kind. The arrays are each block's first row, place and header, and the words.
-pub fn launch(kind: Kind, rows: usize, arrays: &[Arc<Buffer>; 4]) -> Launch {
+pub fn launch(exec: &Exec, kind: Kind, rows: usize, arrays: &[Arc<Buffer>; 4]) -> Launch {
     let kernel =
         with_scalar!(kind, X => Kernel::new(super::NAME, multiply::<X>)).with_device(Builtin::BlockProduct);
-    arrays.iter().cloned().fold(Launch::new(kernel, League::over(rows)), Launch::with)
+    let league = if exec.is_host() { League::over(rows).in_teams(HOST_TEAM, 1) } else { League::over(rows) };
+    arrays.iter().cloned().fold(Launch::new(kernel, league), Launch::with)
 }
 
-/// A block that two teams share is multiplied by both.
 fn multiply<X: Scalar>(team: &Team) -> Result<()> {
-    let (x, mut y, own) = (team.read::<X>(0)?.column(0), team.write::<X>(1)?, team.items());
-    let (starts, places) = (team.read::<u32>(2)?.column(0), team.read::<usize>(3)?.column(0));
-    let (headers, words) = (team.read::<u32>(4)?.column(0), team.read::<u32>(5)?.column(0));
-    let (y, mut whole) = (y.part(0), [X::zero(); MAX_BLOCK]);
-    let first = starts.partition_point(|&start| start as usize <= own.start) - 1;
-    for block in (first..).take_while(|&block| (starts[block] as usize) < own.end) {
-        let (start, end) = (starts[block] as usize, starts[block + 1] as usize);
-        let (header, words, x) = (headers[block], &words[places[block]..places[block + 1]], &x[start..end]);
-        if own.start <= start && end <= own.end {
-            let y = &mut y[start - own.start..end - own.start];
-            dispatch!(x.len(), N in [2, 3, 4, 6, 8] => fixed::<X, N>(header, words, x, y), else any(header, words, x, y));
-        } else {
-            any(header, words, x, &mut whole[..x.len()]);
-            (start.max(own.start)..end.min(own.end)).for_each(|row| y[row - own.start] = whole[row - start]);
+    Arch::new().dispatch(Rows {
+        own: team.items(),
+        x: team.read::<X>(0)?.column(0),
+        y: team.write(1)?.part(0),
+        starts: team.read(2)?.column(0),
+        places: team.read(3)?.column(0),
+        headers: team.read(4)?.column(0),
+        words: team.read(5)?.column(0),
+    });
+    Ok(())
+}
+
+/// One team's work, which is compiled for each width of SIMD. Only `y` starts at its first row.
+struct Rows<'a, X> {
+    own: Range<usize>,
+    x: &'a [X],
+    y: &'a mut [X],
+    starts: &'a [u32],
+    places: &'a [usize],
+    headers: &'a [u32],
+    words: &'a [u32],
+}
+
+impl<X: Scalar> WithSimd for Rows<'_, X> {
+    type Output = ();
+
+    /// A block that two teams share is multiplied by both.
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, _: S) {
+        let (Self { own, x, y, starts, places, headers, words }, mut whole) = (self, [X::zero(); MAX_BLOCK]);
+        let first = starts.partition_point(|&start| start as usize <= own.start) - 1;
+        for block in (first..).take_while(|&block| (starts[block] as usize) < own.end) {
+            let (start, end) = (starts[block] as usize, starts[block + 1] as usize);
+            let (header, words, x) =
+                (headers[block], &words[places[block]..places[block + 1]], &x[start..end]);
+            let is_shared = start < own.start || own.end < end;
+            let to =
+                if is_shared { &mut whole[..x.len()] } else { &mut y[start - own.start..end - own.start] };
+            dispatch!(x.len(), N in [3, 4, 6, 8] => fixed::<X, N>(header, words, x, to), else any(header, words, x, to));
+            if is_shared {
+                (start.max(own.start)..end.min(own.end))
+                    .for_each(|row| y[row - own.start] = whole[row - start]);
+            }
         }
     }
-    Ok(())
 }
 
 /// With a constant size the sums stay in registers.
@@ -45,7 +80,7 @@ fn fixed<X: Scalar, const N: usize>(header: u32, words: &[u32], x: &[X], y: &mut
     y.copy_from_slice(&sums);
 }
 
-#[inline(never)]
+#[inline(always)]
 fn any<X: Scalar>(header: u32, words: &[u32], x: &[X], y: &mut [X]) {
     y.fill(X::zero());
     decode(header, words, x, y);

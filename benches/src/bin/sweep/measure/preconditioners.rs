@@ -27,12 +27,13 @@ const TRIAL_SHARES: [usize; 3] = [256, 64, 16];
 const MIN_TRIAL_ROWS: usize = 512;
 /// The longest set-up that the trials may predict, if it grew no faster than the rows.
 const MAX_SETUP_SECONDS: f64 = 2.0;
-/// A solve may take this many times the best set-up + solve so far, or the second if a peer is waiting for it.
-const PATIENCE: f64 = 2.0;
-const PATIENCE_BESIDE_PEERS: f64 = 12.0;
-/// No solve is stopped sooner.
-const MIN_TIME_LIMIT: Duration = Duration::from_millis(50);
-/// uᵀMv and vᵀMu differ by less than this share of ‖u‖‖Mv‖ if M is symmetric in single precision.
+/// A solve is stopped once it lags the best set-up + solve so far by as much again, within these seconds.
+const LAG: [f64; 2] = [0.05, 1.5];
+/// One that is compared with a peer's may lag by this many times as much.
+const LAGS_BESIDE_PEERS: f64 = 12.0;
+/// An application that takes longer is timed in a few single calls.
+const SLOW_APPLICATION: Duration = Duration::from_millis(2);
+/// uᵀMv and vᵀMu differ by less than this share of ‖u‖‖Mv‖ over √n if M is symmetric to rounding.
 const ASYMMETRY: f64 = 1e-6;
 /// There are a dozen preconditioners to time.
 const BUDGET_SHARE: u32 = 20;
@@ -68,9 +69,9 @@ pub fn measure(job: &Job, a: &Csr<f64>, sink: Sink) -> Result<()> {
     }
     let mut best_seconds = f64::INFINITY;
     for candidate @ Candidate { name, .. } in candidates {
-        let patience = if INCOMPLETE_FACTORS.contains(&name) { PATIENCE_BESIDE_PEERS } else { PATIENCE };
+        let lags = if INCOMPLETE_FACTORS.contains(&name) { LAGS_BESIDE_PEERS } else { 1.0 };
         let limit =
-            Duration::try_from_secs_f64(patience * best_seconds).ok().map(|it| it.max(MIN_TIME_LIMIT));
+            Duration::try_from_secs_f64(best_seconds + lags * best_seconds.clamp(LAG[0], LAG[1])).ok();
         match candidate.time(a, limit, job.terms.budget / BUDGET_SHARE) {
             Ok((solve, application_seconds)) => {
                 best_seconds = best_seconds.min(solve.total_seconds().unwrap_or(f64::INFINITY));
@@ -135,7 +136,8 @@ impl Candidate {
         solver.preconditioner().apply(&b, &mut x)
     }
 
-    /// Its best solve, and the seconds of one application to a vector in double precision.
+    /// Its best solve, and the seconds of one `apply`. That is in double precision, and without the packed copy
+    /// that a solver may make.
     fn time(self, a: &Csr<f64>, limit: Option<Duration>, budget: Duration) -> wollemi::Result<(Solve, f64)> {
         let exec = a.executor();
         let (b, mut x) = operands(exec, a.shape())?;
@@ -146,6 +148,12 @@ impl Candidate {
             let solve = Solve::of(&report, Precision::Auto, setup, seconds);
             Ok(((solve, solver.preconditioner()), setup + seconds))
         })?;
-        Ok((solve, exec.seconds_per_call(|| m.apply(&b, &mut x))?))
+        let mut apply = || m.apply(&b, &mut x);
+        apply()?;
+        let ((), seconds) = best_round(10 * SLOW_APPLICATION, || exec.timed(&mut apply))?;
+        Ok((
+            solve,
+            if seconds < SLOW_APPLICATION.as_secs_f64() { exec.seconds_per_call(apply)? } else { seconds },
+        ))
     }
 }

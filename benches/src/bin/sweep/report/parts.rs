@@ -123,7 +123,12 @@ pub fn preconditioners(group: &Group) -> Option<String> {
     }
     let headings: Vec<_> =
         ["preconditioner"].into_iter().chain(cases.iter().map(|it| it.matrix.family())).collect();
-    render(&group.title(), "set-up + solve (iterations); one application, in ms", &headings, rows)
+    render(
+        &group.title(),
+        "set-up + solve (iterations); one apply in double precision, in ms",
+        &headings,
+        rows,
+    )
 }
 
 fn describe(solve: &Solve) -> String {
