@@ -222,8 +222,8 @@ impl fmt::Display for Measurement {
             Work::Batch(Batch { systems, solve, .. }) => write!(f, "{solve}; {systems} systems"),
             Work::Preconditioned(Preconditioned { preconditioner, application_seconds, outcome }) => {
                 match outcome {
-                    Ok(solve) => write!(f, "{preconditioner:14}{solve}")?,
-                    Err(reason) => write!(f, "{preconditioner:14}{reason}")?,
+                    Ok(solve) => write!(f, "{preconditioner:18}{solve}")?,
+                    Err(reason) => write!(f, "{preconditioner:18}{reason}")?,
                 }
                 application_seconds
                     .map_or(Ok(()), |seconds| write!(f, "; applied in {:.1} µs", seconds * 1e6))

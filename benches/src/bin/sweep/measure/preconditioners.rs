@@ -7,8 +7,8 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::Result;
-use wollemi::precond;
 use wollemi::prelude::*;
+use wollemi::{Note, precond};
 use wollemi_benches::vendor::TOLERANCE;
 use wollemi_cli::measure::clock::{Queue, best_round};
 use wollemi_cli::measure::{WARM_UP_ITERATIONS, operands, report_of, rhs};
@@ -19,14 +19,19 @@ use crate::record::{INCOMPLETE_FACTORS, Measurement, Preconditioned, Solve, WOLL
 
 /// These make no preconditioner of their own.
 const LEFT_OUT: [&str; 2] = ["auto", "none"];
-/// Their time grows much faster than the rows, which the trials would not foresee, so they get small matrices only.
-const DIRECT: [&str; 3] = ["lu", "cholesky", "ldl"];
+/// These get small matrices only. The trials would not foresee how a direct solver's time grows, and without
+/// zeros on the diagonal the others are Jacobi.
+const SMALL_ONLY: [&str; 5] = ["lu", "cholesky", "ldl", "saddle-diagonal", "saddle-triangular"];
 /// The trials take one row in so many. Each costs little if the one before it has passed.
 const TRIAL_SHARES: [usize; 3] = [256, 64, 16];
 /// A smaller trial says little, and a matrix that has none larger is tried whole.
 const MIN_TRIAL_ROWS: usize = 512;
 /// The longest set-up that the trials may predict, if it grew no faster than the rows.
 const MAX_SETUP_SECONDS: f64 = 2.0;
+/// A shorter trial is mostly overhead, and predicts nothing.
+const MIN_TRIAL_SECONDS: f64 = 0.03;
+/// A GPU sets up at least this many times as fast as the host, unless the notes say that the host does the work.
+const DEVICE_GAIN: f64 = 8.0;
 /// A solve is stopped once it lags the best set-up + solve so far by as much again, within these seconds.
 const LAG: [f64; 2] = [0.05, 1.5];
 /// One that is compared with a peer's may lag by this many times as much.
@@ -46,39 +51,31 @@ struct Candidate {
 }
 
 pub fn measure(job: &Job, a: &Csr<f64>, sink: Sink) -> Result<()> {
-    let mut deliver = |name: &str, application_seconds, outcome| {
-        let work = Preconditioned { preconditioner: name.to_owned(), application_seconds, outcome };
-        sink(Measurement::new(WOLLEMI, Work::Preconditioned(work)))
+    let (trials, is_host) = (leading_rows(&job.a)?, a.executor().is_host());
+    let is_due = |name: &&str| {
+        job.includes(name)
+            && !LEFT_OUT.contains(name)
+            && (job.matrix.is_small() || !SMALL_ONLY.contains(name))
     };
-    let (trials, mut candidates) = (leading_rows(&job.a)?, Vec::new());
-    for (name, _) in precond::all::<f64>() {
-        if job.includes(name)
-            && !LEFT_OUT.contains(&name)
-            && (job.matrix.is_small() || !DIRECT.contains(&name))
-        {
-            match try_out(job, name, &trials) {
-                Ok(Some(candidate)) => candidates.push(candidate),
-                Ok(None) => deliver(name, None, Err("slow set-up".to_owned()))?,
-                Err(error) => deliver(name, None, Err(refusal(name, &error)))?,
-            }
-        }
-    }
-    if !a.executor().is_host() {
+    let names = precond::all::<f64>().into_iter().map(|known| known.0).filter(is_due);
+    let candidates = Vec::from_iter(names.map(|name| (name, try_out(job, name, &trials, is_host))));
+    if !is_host {
         // Side by side, since most of this time is the compiler's. A failure comes up again below.
-        thread::scope(|scope| candidates.iter().for_each(|it| _ = scope.spawn(|| it.warm_up(a))));
+        let accepted = candidates.iter().filter_map(|(_, candidate)| candidate.as_ref().ok());
+        thread::scope(|scope| accepted.for_each(|candidate| _ = scope.spawn(|| candidate.warm_up(a))));
     }
     let mut best_seconds = f64::INFINITY;
-    for candidate @ Candidate { name, .. } in candidates {
+    for (name, candidate) in candidates {
         let lags = if INCOMPLETE_FACTORS.contains(&name) { LAGS_BESIDE_PEERS } else { 1.0 };
         let limit =
             Duration::try_from_secs_f64(best_seconds + lags * best_seconds.clamp(LAG[0], LAG[1])).ok();
-        match candidate.time(a, limit, job.terms.budget / BUDGET_SHARE) {
-            Ok((solve, application_seconds)) => {
-                best_seconds = best_seconds.min(solve.total_seconds().unwrap_or(f64::INFINITY));
-                deliver(name, Some(application_seconds), Ok(solve))?;
-            }
-            Err(error) => deliver(name, None, Err(refusal(name, &error)))?,
-        }
+        let timed = candidate.and_then(|it| {
+            it.time(a, limit, job.terms.budget / BUDGET_SHARE).map_err(|error| refusal(name, &error))
+        });
+        let (application_seconds, outcome) = (timed.as_ref().ok().map(|it| it.1), timed.map(|it| it.0));
+        best_seconds = outcome.iter().filter_map(Solve::total_seconds).fold(best_seconds, f64::min);
+        let work = Preconditioned { preconditioner: name.to_owned(), application_seconds, outcome };
+        sink(Measurement::new(WOLLEMI, Work::Preconditioned(work)))?;
     }
     Ok(())
 }
@@ -97,17 +94,19 @@ fn leading_rows(a: &Csr<f64>) -> wollemi::Result<Vec<Csr<f64>>> {
     sizes.into_iter().map(|rows| a.submatrix(0..rows, 0..rows)).collect()
 }
 
-/// There is no candidate if the set-up would take too long.
-fn try_out(job: &Job, name: &'static str, trials: &[Csr<f64>]) -> wollemi::Result<Option<Candidate>> {
-    let mut is_hermitian = job.is_hermitian;
+/// The error says in a few words why the preconditioner is not worth a solve.
+fn try_out(job: &Job, name: &'static str, trials: &[Csr<f64>], is_host: bool) -> Result<Candidate, String> {
+    let (mut is_hermitian, refuse) = (job.is_hermitian, |error| refusal(name, &error));
     for a in trials {
-        let (m, seconds) = a.executor().timed(|| precond::by_name(name)?.build(a))?;
-        if seconds * (job.matrix.rows / a.shape().0) as f64 > MAX_SETUP_SECONDS {
-            return Ok(None);
+        let (m, seconds) = a.executor().timed(|| precond::by_name(name)?.build(a)).map_err(refuse)?;
+        let needs_host = is_host || m.notes().iter().any(|(_, note)| note == Note::Word("host"));
+        let limit = MAX_SETUP_SECONDS * if needs_host { 1.0 } else { DEVICE_GAIN };
+        if seconds > MIN_TRIAL_SECONDS && seconds * (job.matrix.rows / a.shape().0) as f64 > limit {
+            return Err("slow set-up".to_owned());
         }
-        is_hermitian = is_hermitian && is_symmetric(&m)?;
+        is_hermitian = is_hermitian && is_symmetric(&m).map_err(refuse)?;
     }
-    Ok(Some(Candidate { name, is_hermitian }))
+    Ok(Candidate { name, is_hermitian })
 }
 
 fn is_symmetric(m: &Operator<f64>) -> wollemi::Result<bool> {
