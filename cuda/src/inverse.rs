@@ -53,10 +53,12 @@ impl Solvers {
     }
 }
 
-/// Every source for one scalar, at the least capacity and at the largest.
-pub fn sources(kind: Kind) -> Vec<String> {
-    let ends = |it: Solvers| [0, it.capacities.len() - 1].map(|end| it.source(kind, it.capacities[end]));
-    [TRIANGLES, BLOCKS].into_iter().flat_map(ends).chain([SHAPES.to_owned()]).collect()
+/// Every source for one scalar: at the largest capacity if that is complex, and otherwise at the least.
+pub fn sources(kind: Kind) -> [String; 3] {
+    let at_end = |it: Solvers| {
+        it.source(kind, it.capacities[if kind.is_complex() { it.capacities.len() - 1 } else { 0 }])
+    };
+    [at_end(TRIANGLES), at_end(BLOCKS), SHAPES.to_owned()]
 }
 
 impl Inverter for Cuda {

@@ -1,4 +1,4 @@
-//! The factorized sparse approximate inverse of Kolotilina and Yeremin.
+//! The factorized sparse approximate inverse.
 
 use super::Preconditioner;
 use super::factored::{Factored, MAX_POWER, triangle, with_adjoint};

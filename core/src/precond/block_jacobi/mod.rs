@@ -1,4 +1,4 @@
-//! Block Jacobi, with the adaptive precision of Anzt, Dongarra, Flegar, Higham and Quintana-Ortí.
+//! Block Jacobi, with a precision for each block, as in Ginkgo's example `adaptiveprecision-blockjacobi`.
 
 mod inverse;
 mod partition;

@@ -1,4 +1,4 @@
-//! The product with the stored blocks. `BlockProduct` in `blocks.cu` is the same for a GPU.
+//! The product with the stored blocks. `block_product.cu` is the same for a GPU.
 
 use std::ops::Range;
 use std::sync::Arc;

@@ -1,4 +1,4 @@
-//! The incomplete sparse approximate inverse of Anzt, Huckle, Bräckle and Dongarra.
+//! The incomplete sparse approximate inverse of a triangle.
 
 use std::sync::Arc;
 
