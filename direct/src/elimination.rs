@@ -16,10 +16,10 @@ const SHORT: f64 = 16.0;
 const SUPERNODAL_LENGTH: f64 = 30.0;
 /// faer merges supernodes until they have about this many rows.
 const MERGED_ROWS: f64 = 16.0;
-/// From one supernode to the next, the weight of a pivot falls by at most 2 to this power,
-const MAX_STEP: f64 = 4.0;
-/// and by this over all of them, which keeps products of weights far from underflow.
-const MAX_FALL: f64 = 400.0;
+/// From one supernode to the next, the weight of a pivot falls by at most 2 to this power.
+const MAX_STEP: f64 = 8.0;
+/// Over all of them it falls by at most 2 to this power, which keeps weighted entries far from underflow.
+const MAX_FALL: f64 = 600.0;
 
 /// Where the pivots are expected.
 #[derive(Clone, Copy, PartialEq)]
@@ -62,7 +62,7 @@ impl Elimination {
         let g = match strategy {
             Strategy::Diagonal => {
                 let lower = pattern.entries().map(|(i, j)| (place(i).max(place(j)), place(i).min(place(j))));
-                Pattern::from_entries(rows, lower)
+                Pattern::from_entries(rows, lower.chain((0..rows as u32).map(|i| (i, i))))
             }
             Strategy::Anywhere => {
                 let is_sparse = |j: u32| transpose.row(j).len() as f64 <= longest;

@@ -16,9 +16,9 @@ use crate::elimination::{Elimination, Strategy};
 use crate::probe::{backward_error, column_scales};
 use crate::{Factors, Failure, Field, Options, Pattern, Result, Rows, Triangles, scratch};
 
-/// Pivots on the diagonal give the least fill if this share of the entries have a mirror image,
+/// Pivots on the diagonal give the least fill if this share of the entries have a mirror image.
 const SYMMETRIC: f64 = 0.5;
-/// and if no more than this share of the diagonal is zero.
+/// Each zero there disturbs the order, so only this share of the diagonal may be zero.
 const FEW_ZEROS: f64 = 0.02;
 
 /// What follows from the pattern. Each strategy is analysed when values first call for it.

@@ -165,5 +165,10 @@ pub(super) fn error_of(failure: Failure) -> Error {
 }
 
 fn size(bytes: f64) -> String {
-    if bytes < GIB / 10.0 { format!("{bytes:.0} bytes") } else { format!("{:.1} GiB", bytes / GIB) }
+    const MIB: f64 = GIB / 1024.0;
+    match bytes {
+        ..MIB => format!("{bytes:.0} bytes"),
+        MIB..GIB => format!("{:.1} MiB", bytes / MIB),
+        _ => format!("{:.1} GiB", bytes / GIB),
+    }
 }
