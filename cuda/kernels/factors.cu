@@ -35,44 +35,56 @@ template <class Found> void seek(const u32* columns, Stretch among, u32 column, 
     if (k < among.len && columns[among.first + k] == column) found(among.first + k);
 }
 
-// Unlike `peek`, this also makes visible all that was written before the flag was raised.
-inline bool is_raised(const u32* flag) {
-    u32 word;
-    asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(word) : "l"(flag) : "memory");
-    return word;
+// A result that another row posts.
+inline T awaited(const T* from) {
+    Note<T> note;
+    do note.read(from); while (note.is_blank());
+    return note.value();
 }
 
-// The factors start as a copy of the matrix. There is a flag for each row, and then a count of tickets. All are zero.
-KERNEL eliminate(Triangle triangle, Slices slices, const u64* order, const T* diagonal, T* factors, T* inverses, u32* flags) {
+// Before an elimination, the drafts are the matrix and all results are blank.
+KERNEL prepare(Pattern pattern, const T* values, T* drafts, T* factors, T* inverses) {
+    const u64 item = thread_in_grid();
+    if (item < pattern.entries) drafts[item] = values[item], Note<T>::blank().write(factors + item);
+    if (item < pattern.rows) Note<T>::blank().write(inverses + item);
+}
+
+// A row's lanes work on its draft, and post it when it is finished. The count of tickets is zero.
+KERNEL eliminate(Triangle triangle, Slices slices, const u64* order, const T* diagonal, T* drafts, T* factors, T* inverses,
+                 u32* tickets) {
     const u32* const columns = triangle.columns;
-    slices.in_order(flags + triangle.rows, 0, [&](Seat seat) {
+    slices.in_order(tickets, 0, [&](Seat seat) {
         const u32 row = seat.is_taken ? order[seat.place] : 0;
         const Stretch lower = seat.is_taken ? triangle.of(row) : Stretch{};
+        const u64 end = seat.is_taken ? triangle.offsets[row + 1] : 0;
         T pivot = diagonal[row];
         for (u32 step = 0; __any_sync(ALL_LANES, step < lower.len); ++step) {
             if (step < lower.len) {
                 const u64 entry = lower.first + step;
                 const u32 k = columns[entry];
-                const Stretch own{entry + 1, u32(triangle.offsets[row + 1] - entry - 1)}, other = triangle.on_side(k, true);
-                while (!peek(flags + k) || !is_raised(flags + k)) {}
-                const T multiplier = factors[entry] * inverses[k];
-                seek(columns, other, row, [&](u64 from) { pivot = pivot - multiplier * factors[from]; });
+                const Stretch own{entry + 1, u32(end - entry - 1)}, other = triangle.on_side(k, true);
+                const T draft = drafts[entry];
+                T mirror{};
+                seek(columns, other, row, [&](u64 found) { mirror = awaited(factors + found); });
+                const T multiplier = draft * awaited(inverses + k);
+                pivot = pivot - multiplier * mirror;
                 // The columns of the shorter row are sought, so that one long row costs no more than its length.
                 const bool seeks_own = own.len < other.len;
                 const Stretch shorter = seeks_own ? own : other, longer = seeks_own ? other : own;
                 for (u64 sought = shorter.first + seat.rank; sought < shorter.first + shorter.len; sought += seat.lanes) {
                     seek(columns, longer, columns[sought], [&](u64 found) {
-                        T& target = factors[seeks_own ? sought : found];
-                        target = target - multiplier * factors[seeks_own ? found : sought];
+                        T& target = drafts[seeks_own ? sought : found];
+                        const T old = target;
+                        target = old - multiplier * awaited(factors + (seeks_own ? found : sought));
                     });
                 }
             }
             __syncwarp();  // the row's lanes see each other's changes
         }
-        const bool concludes = seat.is_taken && seat.rank == 0;
-        if (concludes) inverses[row] = Divide(cast<T>(1.0), pivot);
-        __threadfence();  // every lane's part of the row is visible before its flag is
-        __syncwarp();
-        if (concludes) asm volatile("st.release.gpu.global.u32 [%0], 1;" ::"l"(flags + row) : "memory");
+        if (seat.is_taken && seat.rank == 0) Note<T>::of(Divide(cast<T>(1.0), pivot)).write(inverses + row);
+        // Other rows wait only for the upper part, so that goes first.
+        for (u64 back = 1 + seat.rank; back <= end - lower.first; back += seat.lanes) {
+            Note<T>::of(drafts[end - back]).write(factors + (end - back));
+        }
     });
 }

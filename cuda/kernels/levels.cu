@@ -5,6 +5,8 @@
 
 // A row has 1, 2, 4, 8, 16 or 32 lanes.
 constexpr u32 WIDTHS = 6;
+// An elimination also works on the other side of the diagonal, so one in this many of all entries counts at least.
+constexpr u32 WHOLE_ROW_SHARE = 8;
 // A row with this many entries to go is read by its whole warp.
 constexpr u32 LONG_ROW = 2 * WARP;
 
@@ -80,7 +82,8 @@ KERNEL colour(Triangle triangle, u32* marks, u32* colours) {
 // A row's key is made of its level and of how many lanes it needs.
 KERNEL find_levels(Triangle triangle, u32* marks, u32* keys, u32* last_level) {
     mark_rows<Level>(triangle, marks, [&](bool has_row, u32 row, u32 len, u32 level) {
-        const u32 width = min(32 - __clz((max(len, 1u) - 1) / BATCH), int(WIDTHS) - 1);
+        const u32 load = max(len, u32(triangle.offsets[row + 1] - triangle.offsets[row]) / WHOLE_ROW_SHARE);
+        const u32 width = min(32 - __clz((max(load, 1u) - 1) / BATCH), int(WIDTHS) - 1);
         if (has_row) keys[row] = level * WIDTHS + width;
         const u32 highest = join_lanes(u64(level), Level{});
         if (lane() == 0) atomicMax(last_level, highest);

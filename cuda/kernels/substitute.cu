@@ -1,47 +1,6 @@
 // A triangular solve. Each row posts its result on a board, in the order of the sweep, where later rows watch
-// for it. Until then the place holds a blank, so a result is its own flag and no fence is needed.
+// for it.
 #include "sweep.cuh"
-
-template <int BYTES> struct WordFor { using Type = u64; };
-template <> struct WordFor<4> { using Type = u32; };
-
-// A scalar as the words that are read and written whole. A word of all ones, which is a NaN, is blank.
-template <class T> struct Note {
-    using Word = typename WordFor<sizeof(T)>::Type;
-    static constexpr int WORDS = sizeof(T) / sizeof(Word);
-    static constexpr Word BLANK = ~Word(0);
-    Word words[WORDS];
-
-    static Note blank() {
-        Note note;
-        UNROLL for (Word& word : note.words) word = BLANK;
-        return note;
-    }
-
-    // A result that looks blank becomes another NaN.
-    static Note of(T value) {
-        Note note;
-        memcpy(note.words, &value, sizeof(T));
-        UNROLL for (Word& word : note.words) word = word == BLANK ? BLANK >> 1 : word;
-        return note;
-    }
-
-    T value() const {
-        T value;
-        memcpy(&value, words, sizeof(T));
-        return value;
-    }
-
-    bool is_blank() const { return words[0] == BLANK || words[WORDS - 1] == BLANK; }
-
-    void read(const T* from) {
-        UNROLL for (int i = 0; i < WORDS; ++i) words[i] = peek((const Word*)from + i);
-    }
-
-    void write(T* to) const {
-        UNROLL for (int i = 0; i < WORDS; ++i) post((Word*)to + i, words[i]);
-    }
-};
 
 struct Wipe {
     template <class T> void operator()(Team team, In<T>, Out<T> board) {

@@ -82,3 +82,45 @@ inline u64 peek(const u64* from) {
 }
 inline void post(u32* to, u32 word) { asm volatile("st.relaxed.gpu.global.u32 [%0], %1;" ::"l"(to), "r"(word)); }
 inline void post(u64* to, u64 word) { asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(to), "l"(word)); }
+
+template <int BYTES> struct WordFor { using Type = u64; };
+template <> struct WordFor<4> { using Type = u32; };
+
+// A scalar as the words that are read and written whole. A word of all ones, which is a NaN, is blank.
+// A place holds a blank until its result is there, so a result is its own flag and no fence is needed.
+template <class T> struct Note {
+    using Word = typename WordFor<sizeof(T)>::Type;
+    static constexpr int WORDS = sizeof(T) / sizeof(Word);
+    static constexpr Word BLANK = ~Word(0);
+    Word words[WORDS];
+
+    static Note blank() {
+        Note note;
+        UNROLL for (Word& word : note.words) word = BLANK;
+        return note;
+    }
+
+    // A result that looks blank becomes another NaN.
+    static Note of(T value) {
+        Note note;
+        memcpy(note.words, &value, sizeof(T));
+        UNROLL for (Word& word : note.words) word = word == BLANK ? BLANK >> 1 : word;
+        return note;
+    }
+
+    T value() const {
+        T value;
+        memcpy(&value, words, sizeof(T));
+        return value;
+    }
+
+    bool is_blank() const { return words[0] == BLANK || words[WORDS - 1] == BLANK; }
+
+    void read(const T* from) {
+        UNROLL for (int i = 0; i < WORDS; ++i) words[i] = peek((const Word*)from + i);
+    }
+
+    void write(T* to) const {
+        UNROLL for (int i = 0; i < WORDS; ++i) post((Word*)to + i, words[i]);
+    }
+};

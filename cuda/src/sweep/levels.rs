@@ -19,6 +19,10 @@ use crate::launch::{BLOCK, WARP, WARPS};
 const WIDTHS: usize = 6;
 /// Warps load the entries of about this many levels ahead. More would only crowd the watched results.
 const LEVELS_AHEAD: usize = 4;
+/// An elimination has more to do before it waits, and so runs this many times as far ahead.
+const SLOWNESS_OF_ELIMINATION: usize = 2;
+/// However narrow the mean level, one in this many multiprocessors works, since some levels or rows may be wide.
+const LEAST_SHARE: usize = 4;
 /// The blocks that fill a multiprocessor.
 const BLOCKS_PER_MULTIPROCESSOR: usize = 8;
 /// The places of the board that a block wipes.
@@ -62,7 +66,9 @@ impl Levels {
 
         let slices = starts.len() - 1;
         let most = BLOCKS_PER_MULTIPROCESSOR * device.multiprocessors;
-        let wanted = (LEVELS_AHEAD * slices).div_ceil(levels * WARPS).clamp(device.multiprocessors, most);
+        let wanted = (LEVELS_AHEAD * slices)
+            .div_ceil(levels * WARPS)
+            .clamp(device.multiprocessors.div_ceil(LEAST_SHARE), most);
         let [starts, labels, offsets, columns] = [starts, labels, offsets, columns].map(Arc::new);
         let (device, triangle, blocks) =
             (device.clone(), triangle.clone(), wanted.min(slices.div_ceil(WARPS)));
@@ -148,19 +154,17 @@ impl Sweep for Levels {
 
     fn factor(&self, a: [&Buffer; 2], factors: &mut Buffer, inverses: &mut Buffer) -> Result<()> {
         self.triangle.assert_factor(a, factors, inverses);
-        self.device.copy(a[0].view(), factors.view_mut())?;
-        let (kind, flags) = (factors.kind(), self.device.allocate(Kind::U32, self.triangle.rows() + 1)?);
-        // A row takes long, so all warps that fit are of use.
+        let (device, pattern, source) =
+            (&self.device, self.triangle.pattern(), super::factors(a[0].kind(), a[0].kind()));
+        let (drafts, tickets) =
+            (device.allocate(factors.kind(), factors.len())?, device.allocate(Kind::U32, 1)?);
+        let words = [&device.pattern(pattern)?[..], &device.addresses([a[0], &drafts, factors, inverses])?];
         let blocks =
-            (BLOCKS_PER_MULTIPROCESSOR * self.device.multiprocessors).min(self.starts.len().div_ceil(WARPS));
-        // SAFETY: their kinds and lengths were checked just now, and there is a flag for each row and one more.
+            (SLOWNESS_OF_ELIMINATION * self.blocks).min(BLOCKS_PER_MULTIPROCESSOR * device.multiprocessors);
+        // SAFETY: their kinds and lengths were checked just now.
         unsafe {
-            self.run(
-                &super::factors(kind, kind),
-                "eliminate",
-                blocks * BLOCK,
-                [a[1], factors, inverses, &flags],
-            )
+            device.sweep(&source, "prepare", factors.len().max(inverses.len()), &words)?;
+            self.run(&source, "eliminate", blocks * BLOCK, [a[1], &drafts, factors, inverses, &tickets])
         }
     }
 }

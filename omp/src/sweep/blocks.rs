@@ -53,7 +53,7 @@ pub fn list_rows(links: Links, tasks: &[Task], rows: &mut [u32]) {
     tasks.par_iter().zip(parts).for_each_init(Sorter::default, sort);
 }
 
-/// The turns before which no link of up to this length ends and after which it starts, rising.
+/// The turns just before which no link of up to this length crosses, rising.
 fn free_cuts(links: Links, length: usize) -> Vec<u32> {
     let chunk = CHUNK.max(8 * length);
     let of_chunk = |start: usize| {

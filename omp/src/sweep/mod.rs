@@ -4,9 +4,9 @@ mod blocks;
 mod eliminate;
 mod levels;
 mod links;
+mod pipeline;
 mod relay;
 mod schedule;
-mod substitute;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -26,7 +26,7 @@ use crate::simd::prefetch_line;
 
 impl Sweeper for Omp {
     fn analyse(&self, triangle: &Triangle) -> Result<Arc<dyn Sweep>> {
-        Ok(Arc::new(substitute::Pipeline::new(triangle)?))
+        Ok(Arc::new(pipeline::Pipeline::new(triangle)?))
     }
 
     fn colour(&self, triangle: &Triangle) -> Result<Buffer> {

@@ -15,7 +15,7 @@ tests!(
     solvers_take_them_and_their_updates;
     double: large_factors_have_the_same_bits_in_any_pool, they_serve_in_single_precision;
     untyped: iluk_keeps_the_fill_of_its_level, ic0_needs_hermitian_values_but_not_their_pattern,
-    one_large_hub_costs_only_its_length, large_fill_is_refused,
+    iterations_are_petscs, one_large_hub_is_factored, large_fill_is_refused,
 );
 
 fn product(a: &Model, b: &Model) -> Model {
@@ -216,15 +216,32 @@ fn large_factors_have_the_same_bits_in_any_pool<T: Scalar>(exec: &Exec) -> Resul
     Ok(())
 }
 
+/// PETSc 3.26 takes 35 iterations with ICC(0) on one process, to an unpreconditioned residual of 1e-8.
+fn iterations_are_petscs(exec: &Exec) -> Result<()> {
+    let (grid, hash) =
+        (grid(28), |i: usize| f64::from((i as u32).wrapping_mul(2_654_435_761)) / 2f64.powi(32));
+    let b = Vec::from_iter((0..grid.shape.0).map(|i| (hash(i) - 0.5) * ONE));
+    let system = System::<f64>::new(exec, &grid.map(|(i, j, _)| if i == j { 6.0 * ONE } else { -ONE }), &b)?;
+    let answer = system.solve(&mut Cg::new().precond(Ic::new()).build(&system.a)?)?;
+    answer.assert_converged();
+    assert!(answer.iterations().abs_diff(35) <= 1, "{}", answer.report);
+    Ok(())
+}
+
 fn arrow(n: usize, hub: usize) -> Model {
     let spokes = Model::new((n, n), (0..n).map(|i| (i, hub, ONE)));
     outweighed(&spokes, true, Kind::F64)
 }
 
-/// Were a hub's row read for each of the others, this would take 5·10⁹ steps.
-fn one_large_hub_costs_only_its_length(exec: &Exec) -> Result<()> {
-    let system = System::<f64>::solved(exec, &arrow(THREADED, 0))?;
-    system.solve(&mut Cg::new().precond(Ic::new()).build(&system.a)?)?.assert_converged();
+/// With the hub last, no fill is dropped.
+fn one_large_hub_is_factored(exec: &Exec) -> Result<()> {
+    for (hub, most) in [(0, 10), (THREADED - 1, 1)] {
+        let system = System::<f64>::solved(exec, &arrow(THREADED, hub))?;
+        let answer =
+            system.solve(&mut Cg::new().precond(Ic::new()).precision(Precision::Full).build(&system.a)?)?;
+        answer.assert_converged();
+        assert!(answer.iterations() <= most, "{}", answer.report);
+    }
     Ok(())
 }
 

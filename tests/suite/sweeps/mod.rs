@@ -16,15 +16,19 @@ fn awkward(kind: Kind, hermitian: bool) -> impl Iterator<Item = Model> {
     ragged.into_iter().chain(others).map(move |links| outweighed(&links.filled(&mut draw), hermitian, kind))
 }
 
-/// Patterns on which `omp` uses threads: a grid, whose tasks are blocks, and a graph whose tasks are parts of levels.
-fn large_patterns() -> [Model; 2] {
-    let (side, n) = (42, 42 * 42 * 42);
-    let mut grid = band((n, n), &[-42 * 42, -42, -1, 0, 1, 42, 42 * 42]);
+/// The seven-point pattern on a cube.
+fn grid(side: usize) -> Model {
+    let (n, line, plane) = (side.pow(3), side as isize, (side * side) as isize);
     let coordinates = |i: usize| [i % side, i / side % side, i / side / side];
     let steps =
         |i, j| coordinates(i).into_iter().zip(coordinates(j)).map(|(a, b)| a.abs_diff(b)).sum::<usize>();
-    grid.entries.retain(|&(i, j, _)| steps(i, j) <= 1);
-    [grid, mesh((n, n), 3..6, |i| if i % 2 == 0 { n } else { 2000 })]
+    part(&band((n, n), &[-plane, -line, -1, 0, 1, line, plane]), |i, j| steps(i, j) <= 1)
+}
+
+/// Patterns on which `omp` uses threads: a grid, whose tasks are blocks, and a graph, whose tasks are parts of
+/// levels and whose columns need 32 bits.
+fn large_patterns() -> [Model; 2] {
+    [grid(42), mesh((THREADED, THREADED), 3..6, |i| if i % 2 == 0 { THREADED } else { 2000 })]
 }
 
 /// With each row's diagonal entry above the sum of the others in its row and in its column, rounded to a scalar.

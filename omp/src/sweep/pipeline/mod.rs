@@ -1,27 +1,26 @@
-//! A triangle stored in the order of its schedule, and solves with it.
+//! A triangle stored in the order of its schedule.
 //!
 //! Rows are cut into *pieces* of one width, the last of each padded with zeros. A solve copies b into x,
 //! and subtracts piece after piece from it. So its loop has no branch that depends on the pattern.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use bytemuck::Pod;
 use rayon::prelude::*;
-use wollemi_core::buffer::{Buffer, MemoryMut, View, ViewMut};
+use wollemi_core::buffer::Buffer;
 use wollemi_core::executor::Allocator;
 use wollemi_core::scalar::{Kind, Scalar};
 use wollemi_core::sweep::{Side, Sweep, Triangle};
-use wollemi_core::tape::{Call, Vector};
+use wollemi_core::tape::Vector;
 use wollemi_core::{Result, dispatch, with_scalar};
 
+use self::substitute::Solve;
 use super::eliminate::Elimination;
 use super::links::{Lengths, Links};
 use super::relay::Results;
 use super::schedule::{Schedule, Task};
 use super::{parts, prefetch};
 use crate::Omp;
-use crate::simd::prefetch_line;
 
 /// The widths of pieces, as `with_width` has them. They suit the usual stencils, and leave no wide gap.
 const WIDTHS: [usize; 6] = [2, 3, 4, 6, 8, 14];
@@ -29,14 +28,14 @@ const WIDTHS: [usize; 6] = [2, 3, 4, 6, 8, 14];
 const COST_OF_PIECE: usize = 2;
 /// The width is chosen from about this many rows.
 const SAMPLE: usize = 4096;
-/// How many entries ahead a solve asks for its arrays, which the hardware is slow to find anew in each task.
-const AHEAD: usize = 512;
-
 macro_rules! with_width {
     ($width:expr, $W:ident => $body:expr) => {
         dispatch!($width, $W in [2, 3, 4, 6, 8, 14] => $body, else unreachable!("it is one of the widths"))
     };
 }
+
+// It comes after the macro, which it uses.
+mod substitute;
 
 pub struct Pipeline {
     triangle: Triangle,
@@ -146,83 +145,6 @@ impl Pipeline {
             }
         });
     }
-
-    /// Panics unless everything has the triangle's size.
-    fn solve<T: Scalar, I: Index>(&self, stored: &[T], b: View, x: ViewMut) {
-        let ((rows, cols), stride, first) = (x.shape(), x.stride(), x.bytes_of(0).start);
-        assert_eq!((b.shape(), rows, stored.len()), ((rows, cols), self.triangle.rows(), self.stored_len()));
-        let (MemoryMut::Host(x), Some(_)) = (x.into_memory(), b.host_column::<T>(0)) else {
-            panic!("the vectors are not the host's");
-        };
-        let x = &mut x[first..][..((cols - 1) * stride + rows) * size_of::<T>()];
-        let (x, bias) = (Results::new(bytemuck::cast_slice_mut::<_, T>(x)), self.bias.unwrap_or(0));
-        let (targets, columns) = (self.targets.host(), bytemuck::cast_slice::<u32, I>(self.columns.host()));
-        self.schedule.run(&|_, index, task| {
-            let pieces = self.starts[index]..self.starts[index + 1];
-            let entries = pieces.start * self.width..pieces.end * self.width;
-            let (targets, columns, values) = (&targets[pieces], &columns[entries.clone()], &stored[entries]);
-            // The columns take turns on a task, whose part of the triangle is then in the cache.
-            for column in 0..cols {
-                // SAFETY: the labels are rows of the vectors. A row is its task's alone, and those that it
-                // waits for are finished.
-                unsafe {
-                    let x = x.part(column * stride..column * stride + rows);
-                    self.begin(task, b.host_column(column).unwrap_or_default(), &x);
-                    with_width!(self.width, W => subtract::<T, I, W>(targets, (columns, bias), values, x));
-                }
-            }
-        });
-    }
-
-    /// Copies a task's rows of b into x.
-    ///
-    /// # Safety
-    /// Both must have the triangle's rows, and nobody else may reach the task's in x.
-    unsafe fn begin<T: Scalar>(&self, task: &Task, b: &[T], x: &Results<T>) {
-        let Range { start, end } = task.block;
-        if start == end || self.triangle.labels().is_some() {
-            let rows = self.schedule.rows(task).iter().copied().map(labels(&self.triangle));
-            // SAFETY: the contract is the same.
-            return rows.for_each(|row| unsafe { x.set(row, b[row]) });
-        }
-        // On a grid these are the rows that it waits for, which may lie in another core's cache.
-        let back = Links::new(&self.triangle, &self.lengths).reach as isize;
-        prefetch(
-            x.address(0).wrapping_offset(if self.triangle.side() == Side::Lower { -back } else { back }),
-            &task.block,
-        );
-        // SAFETY: the contract is the same.
-        unsafe { x.copy(start, &b[start..end]) }
-    }
-}
-
-/// # Safety
-/// Each label must be a row of x. Nobody else may reach the targets there, or write the columns.
-#[inline(never)]
-unsafe fn subtract<T: Scalar, I: Index, const W: usize>(
-    targets: &[u32],
-    (columns, bias): (&[I], u32),
-    values: &[T],
-    x: Results<T>,
-) {
-    for ((&row, columns), values) in
-        targets.iter().zip(columns.as_chunks::<W>().0).zip(values.as_chunks::<W>().0)
-    {
-        prefetch_line(columns.as_ptr().wrapping_add(AHEAD));
-        prefetch_line(values.as_ptr().wrapping_add(AHEAD));
-        let base = if I::IS_RELATIVE { (row as usize).wrapping_sub(bias as usize) } else { 0 };
-        // SAFETY: the caller vouches for the labels.
-        unsafe {
-            let term =
-                |k: usize| values[k] * x.get(base.wrapping_add(Into::<u32>::into(columns[k]) as usize));
-            let (mut terms, mut len): ([T; W], _) = (std::array::from_fn(term), W);
-            while len > 1 {
-                (0..len / 2).for_each(|k| terms[k] += terms[k + len.div_ceil(2)]);
-                len = len.div_ceil(2);
-            }
-            x.set(row as usize, x.get(row as usize) - terms[0]);
-        }
-    }
 }
 
 impl Sweep for Pipeline {
@@ -255,19 +177,6 @@ impl Sweep for Pipeline {
             let (values, diagonal) = (a[0].host(), a[1].host());
             Elimination::<T> { links, values, diagonal, factors, inverses }.run(&self.schedule, self.lengths.band)
         })
-    }
-}
-
-struct Solve(Arc<Pipeline>, Arc<Buffer>);
-
-impl Call for Solve {
-    fn call(&self, b: View, x: ViewMut) -> Result<()> {
-        let Self(pipeline, stored) = self;
-        with_scalar!(b.kind(), T => match pipeline.bias {
-            Some(_) => pipeline.solve::<T, u16>(stored.host(), b, x),
-            None => pipeline.solve::<T, u32>(stored.host(), b, x),
-        });
-        Ok(())
     }
 }
 
