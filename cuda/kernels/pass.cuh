@@ -201,8 +201,10 @@ template <class T, int COUNT, bool MAY_CACHE> struct Projection {
 // Writes the totals of a projection to the span's array. The warps share the work.
 template <class T, int COUNT> void finish_projection(const League& league, int position, const Span<T, COUNT>& span) {
     constexpr int PARTS = Traits<T>::PARTS;
-    for (int part = span.start * PARTS + warp(); part < span.end * PARTS; part += WARPS) {
+    // In a block that is alone, a total is one number, and one thread fetches it.
+    constexpr int WIDTH = IS_SOLO ? 1 : WARP;
+    for (int part = span.start * PARTS + threadIdx.x / WIDTH; part < span.end * PARTS; part += BLOCK / WIDTH) {
         const double total = total_of(league, position + part, Sum{});
-        if (lane() == 0) (part % PARTS ? span.array[part / PARTS].im : span.array[part / PARTS].re) = total;
+        if (threadIdx.x % WIDTH == 0) (part % PARTS ? span.array[part / PARTS].im : span.array[part / PARTS].re) = total;
     }
 }

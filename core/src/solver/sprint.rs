@@ -9,10 +9,28 @@ use super::gauges::{GAUGES, Gauge, Gauges, Halt};
 use super::report::PerColumn;
 use super::{ColumnReport, Status};
 use crate::Result;
-use crate::buffer::{View, ViewMut, zeroed_vec};
+use crate::buffer::{View, ViewMut};
 use crate::scalar::{C64, Kind};
 use crate::tape::plan::STATUS;
 use crate::tape::{Arguments, Number, Section, Tape};
+
+/// What the host reads of each column at the end.
+const READINGS: [Gauge; 8] = {
+    use Gauge::*;
+    [Iterations, Products, Distance, Estimate, Rhs, WeightedRhs, Residual, WeightedResidual]
+};
+
+const UNSOLVED: ColumnReport = ColumnReport {
+    status: Status::Stagnation,
+    iterations: 0,
+    products: 0,
+    residual: f64::NAN,
+    relative_residual: f64::NAN,
+    iterated_residual: f64::NAN,
+    normal_residual: None,
+    projected: None,
+    fails_row_test_only: false,
+};
 
 /// Sections of work on numbers alone, which stand in for the host between the driver's own.
 #[derive(Clone, Copy, PartialEq)]
@@ -91,7 +109,7 @@ impl Sprint<'_, '_> {
         from_guess: bool,
         reports: &mut PerColumn<ColumnReport>,
     ) -> Result<()> {
-        let (sections, mut statuses) = (self.engine.sections, zeroed_vec::<f64>(self.b.shape().1)?);
+        let (sections, count, first) = (self.engine.sections, self.b.shape().1, reports.len());
         self.begin(goal)?;
         self.run(&[sections.measure], 1)?;
         if from_guess {
@@ -102,19 +120,25 @@ impl Sprint<'_, '_> {
         self.run(&[steering.from_zero, sections.zero], 1)?;
         self.wake()?;
         self.run(&[steering.review, steering.retire], 1)?;
+        self.round(steering)?;
+        // Fresh pages cost a large batch as much as its iterations, so they are touched while a GPU works.
+        reports.resize(first + count, UNSOLVED);
+        let mut readings = vec![f64::NAN; READINGS.len() * count];
         loop {
-            self.engine.program.read_real(STATUS.index, &mut statuses)?;
-            if !statuses.contains(&0.0) {
-                return self.report(goal, reports);
+            self.engine.program.read_real(STATUS.index, &mut readings[..count])?;
+            if !readings[..count].contains(&0.0) {
+                return self.report(goal, &mut readings, &mut reports[first..]);
             }
-            self.run(&[sections.start], 1)?;
-            self.run(&[sections.cycle], usize::MAX)?;
-            self.wake()?;
-            self.run(
-                &[steering.before_check, sections.check, steering.review, sections.keep, steering.retire],
-                1,
-            )?;
+            self.round(steering)?;
         }
+    }
+
+    fn round(&mut self, Steering { before_check, review, retire, .. }: Steering) -> Result<()> {
+        let sections = self.engine.sections;
+        self.run(&[sections.start], 1)?;
+        self.run(&[sections.cycle], usize::MAX)?;
+        self.wake()?;
+        self.run(&[before_check, sections.check, review, sections.keep, retire], 1)
     }
 
     fn begin(&mut self, goal: Goal) -> Result<()> {
@@ -144,36 +168,29 @@ impl Sprint<'_, '_> {
         sections.iter().try_for_each(|&section| program.run(program.stages(section), repeats, arguments))
     }
 
-    fn report(&self, goal: Goal, reports: &mut PerColumn<ColumnReport>) -> Result<()> {
-        use Gauge::*;
-        let read = |gauge: Gauge| {
-            let mut values = zeroed_vec(self.b.shape().1)?;
-            self.engine.program.read_real(gauge as usize, &mut values).map(|()| values)
-        };
-        let (iterations, products, distances, estimates) =
-            (read(Iterations)?, read(Products)?, read(Distance)?, read(Estimate)?);
-        let (rhs, residuals) = ([read(Rhs)?, read(WeightedRhs)?], [read(Residual)?, read(WeightedResidual)?]);
-        reports.extend((0..iterations.len()).map(|i| {
-            let [rhs, residual] =
-                [&rhs, &residuals].map(|[plain, weighted]| Norms { plain: plain[i], weighted: weighted[i] });
+    fn report(&self, goal: Goal, readings: &mut [f64], reports: &mut [ColumnReport]) -> Result<()> {
+        let count = reports.len();
+        for (gauge, values) in READINGS.into_iter().zip(readings.chunks_mut(count)) {
+            self.engine.program.read_real(gauge as usize, values)?;
+        }
+        for (index, report) in reports.iter_mut().enumerate() {
+            let [iterations, products, distance, estimate, rhs, weighted_rhs, residual, weighted] =
+                std::array::from_fn(|reading| readings[reading * count + index]);
+            let rhs = Norms { plain: rhs, weighted: weighted_rhs };
             // The distance shows that these norms are those of x, and not of an iterate that was dropped.
-            let is_solved = distances[i] <= 1.0 && rhs.plain.is_finite() && goal.is_met(residual, rhs);
-            ColumnReport {
-                status: if is_solved { Status::Converged } else { Status::Stagnation },
-                iterations: iterations[i] as usize,
-                products: products[i] as usize,
-                residual: residual.plain,
-                relative_residual: rhs.relative(residual.plain),
-                iterated_residual: rhs.relative(if iterations[i] > 0.0 {
-                    estimates[i]
-                } else {
-                    residual.plain
-                }),
-                normal_residual: None,
-                projected: None,
-                fails_row_test_only: false,
-            }
-        }));
+            let is_solved = distance <= 1.0
+                && rhs.plain.is_finite()
+                && goal.is_met(Norms { plain: residual, weighted }, rhs);
+            *report = ColumnReport {
+                status: if is_solved { Status::Converged } else { UNSOLVED.status },
+                iterations: iterations as usize,
+                products: products as usize,
+                residual,
+                relative_residual: rhs.relative(residual),
+                iterated_residual: rhs.relative(if iterations > 0.0 { estimate } else { residual }),
+                ..UNSOLVED
+            };
+        }
         Ok(())
     }
 }
