@@ -92,6 +92,10 @@ impl Ilut {
 }
 
 impl<T: Scalar> Preconditioner<T> for Ilut {
+    fn keeps_symmetry(&self) -> bool {
+        false
+    }
+
     fn generate(&self, a: &Operator<T>, cache: &mut Cache) -> Result<Operator<T>> {
         let matrix = entries_for("ilut", a)?;
         matrix.row_sizes(cache)?;

@@ -47,6 +47,11 @@ pub trait Preconditioner<T: Scalar>: Send + Sync + 'static {
     /// [keeps](Cache::analysis) what follows from the pattern alone.
     fn generate(&self, a: &Operator<T>, cache: &mut Cache) -> Result<Operator<T>>;
 
+    /// Whether what it makes of a Hermitian matrix is Hermitian. If not, `Auto` does not pick CG.
+    fn keeps_symmetry(&self) -> bool {
+        true
+    }
+
     /// The keys that [`set`](Self::set) takes.
     fn parameters(&self) -> &'static [&'static str] {
         &[]
@@ -95,6 +100,10 @@ impl<T: Scalar> Preconditioner<T> for Csr<T> {
 }
 
 impl<T: Scalar> Preconditioner<T> for Box<dyn Preconditioner<T>> {
+    fn keeps_symmetry(&self) -> bool {
+        (**self).keeps_symmetry()
+    }
+
     fn generate(&self, a: &Operator<T>, cache: &mut Cache) -> Result<Operator<T>> {
         (**self).generate(a, cache)
     }

@@ -62,6 +62,10 @@ impl GaussSeidel {
 }
 
 impl<T: Scalar> Preconditioner<T> for GaussSeidel {
+    fn keeps_symmetry(&self) -> bool {
+        self.sides == Sweeps::BOTH
+    }
+
     fn generate(&self, a: &Operator<T>, cache: &mut Cache) -> Result<Operator<T>> {
         Preconditioner::<T>::check(self)?;
         let (a, omega) = (entries_for("Gauss-Seidel", a)?, self.omega);

@@ -122,6 +122,10 @@ fn negated_if_negative<T: Scalar>(matrix: &Csr<T>, cache: &mut Cache) -> Result<
 }
 
 impl<T: Scalar> Preconditioner<T> for SaddlePoint<T> {
+    fn keeps_symmetry(&self) -> bool {
+        !self.is_triangular && self.recipes.iter().all(|recipe| recipe.keeps_symmetry())
+    }
+
     fn generate(&self, a: &Operator<T>, cache: &mut Cache) -> Result<Operator<T>> {
         let matrix = entries_for(self.name(), a)?;
         let sets = self.split.sets(matrix)?;

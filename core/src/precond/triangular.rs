@@ -61,6 +61,10 @@ impl Triangular {
 }
 
 impl<T: Scalar> Preconditioner<T> for Triangular {
+    fn keeps_symmetry(&self) -> bool {
+        false
+    }
+
     fn generate(&self, a: &Operator<T>, cache: &mut Cache) -> Result<Operator<T>> {
         self.inverse(entries_for("a triangular solve", a)?, cache)
     }

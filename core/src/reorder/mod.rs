@@ -125,6 +125,10 @@ pub struct Reordered<P> {
 }
 
 impl<T: Scalar, P: Preconditioner<T>> Preconditioner<T> for Reordered<P> {
+    fn keeps_symmetry(&self) -> bool {
+        self.preconditioner.keeps_symmetry()
+    }
+
     fn generate(&self, a: &Operator<T>, cache: &mut Cache) -> Result<Operator<T>> {
         self.reordering.precondition(a, false, cache, |b, cache| self.preconditioner.generate(b, cache))
     }

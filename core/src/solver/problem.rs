@@ -96,7 +96,9 @@ impl<T: Scalar> Problem<T> {
         let reordered = Reordered::new(&a, choices, kept.and_then(|kept| kept.reordered.as_ref()), cache)?;
         let entries =
             reordered.as_ref().map(|it| (&it.matrix, &it.row_sizes)).or(a.matrix().zip(row_sizes.as_ref()));
-        let (method, symmetry) = choose(entries, choices.method.as_ref(), cache)?;
+        let may_need_symmetry = choices.method.is_some() || choices.recipe.keeps_symmetry();
+        let (method, symmetry) =
+            choose(entries.filter(|_| may_need_symmetry), choices.method.as_ref(), cache)?;
         let traits = method.traits();
         let may_substitute = a.matrix().is_none() && !is_least_squares;
         let (iterated, method) = match a.surrogate(traits.matrix.is_hermitian()).filter(|_| may_substitute) {

@@ -3,6 +3,7 @@
 use crate::support::*;
 
 tests![
+    auto_keeps_cg_from_a_preconditioner_that_is_not_symmetric,
     jacobi_divides_by_the_diagonal,
     jacobi_names_the_first_zero_pivot,
     auto_does_without_jacobi_where_it_must,
@@ -116,5 +117,19 @@ fn an_inner_solver_may_converge_early<T: Scalar>(exec: &Exec) -> Result<()> {
             assert_close(&image(&inner, &b)?, &scaled(0.25, &b), T::KIND.epsilon().sqrt(), what);
         }
     }
+    Ok(())
+}
+
+fn auto_keeps_cg_from_a_preconditioner_that_is_not_symmetric<T: Scalar>(exec: &Exec) -> Result<()> {
+    let system = System::<T>::ring(exec, N, true)?;
+    for (recipe, method) in [(GaussSeidel::symmetric(), "cg"), (GaussSeidel::forward(), "idr")] {
+        let answer = system.solve(&mut Auto::new().precond(recipe).build(&system.a)?)?;
+        system.assert_solved_by(&answer);
+        assert_eq!(answer.report.solver, method);
+    }
+    let lopsided = wollemi::precond::all::<T>().into_iter().filter(|(_, recipe)| !recipe.keeps_symmetry());
+    let mut names = Vec::from_iter(lopsided.map(|(name, _)| name));
+    names.sort_unstable();
+    assert_eq!(names, ["ilu0-isai", "ilut", "saddle-triangular"]);
     Ok(())
 }

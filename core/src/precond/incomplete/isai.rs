@@ -121,6 +121,10 @@ impl Isai {
 }
 
 impl<T: Scalar> Preconditioner<T> for Isai {
+    fn keeps_symmetry(&self) -> bool {
+        matches!(self.source, Source::Ic(_))
+    }
+
     fn generate(&self, a: &Operator<T>, cache: &mut Cache) -> Result<Operator<T>> {
         let (factors, notes) = self.factors_and_notes(entries_for(self.name(), a)?, cache)?;
         Factored::operator((self.name(), notes), factors, a, cache)
