@@ -181,17 +181,17 @@ impl<T: Scalar> Problem<T> {
             (Some(matrix), _) => (self.is_tuned, self.streams && matrix.entries() >= least),
             (None, elements) => (elements.is_some(), elements >= Some(least)),
         };
+        let (traits, is_scaling) = (self.method.traits(), self.m.is_identity() || self.diagonal().is_some());
+        // With incomplete factors BiCGSTAB loses more iterations to single precision the larger the system is.
+        let keeps_pace = is_scaling || traits.matrix.is_hermitian() || self.a.matrix().is_none();
         let wanted = match precision {
-            Precision::Auto => is_large && self.method.traits().suits_single_precision,
+            Precision::Auto => is_large && traits.suits_single_precision && keeps_pace,
             Precision::Full => false,
             Precision::Mixed => true,
         };
         // Under such a preconditioner the matrix is not scaled.
         let m_has_single = self.m.single_precision_elements().is_some() && is_safe_size(self.largest);
-        wanted
-            && has_single
-            && T::KIND.is_double()
-            && (self.m.is_identity() || self.diagonal().is_some() || m_has_single)
+        wanted && has_single && T::KIND.is_double() && (is_scaling || m_has_single)
     }
 }
 

@@ -225,6 +225,9 @@ fn iterations_are_petscs(exec: &Exec) -> Result<()> {
     let answer = system.solve(&mut Cg::new().precond(Ic::new()).build(&system.a)?)?;
     answer.assert_converged();
     assert!(answer.iterations().abs_diff(35) <= 1, "{}", answer.report);
+    system
+        .solve(&mut Bicgstab::new().precond(Ilu::new(0)).build(&system.a)?)?
+        .assert_precision(Iterated::Full);
     Ok(())
 }
 
