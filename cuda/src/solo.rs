@@ -25,8 +25,12 @@ const LONGEST_BASIS: usize = 512;
 /// One thread does the work on numbers while the others wait, so few threads with several rows each keep
 /// more systems going at once.
 const ROWS_PER_THREAD: usize = 4;
-/// Shared memory that is left for the warps to stage their sums in.
-const RESERVED_BYTES: usize = 4 << 10;
+/// As in `solo.cuh`. A block that took more than its share of shared memory would leave fewer, and lose more
+/// by that than it gains.
+const RESIDENT_THREADS: usize = 512;
+/// Shared memory that the driver takes from each block, and that each warp stages its sums in.
+const DRIVER_BYTES: usize = 1024;
+const WARP_BYTES: usize = 256;
 /// The shared memory of a block on Hopper, for sources that are made with no GPU at hand.
 const USUAL_SHARED_BYTES: usize = 227 << 10;
 
@@ -67,9 +71,10 @@ fn threads(plan: &Plan) -> usize {
 fn texts(plan: &Plan, shared_limit: usize) -> (Option<SoloText>, SoloText) {
     let (cycle, threads) = (cycle(plan), threads(plan));
     let inside = cycle.clone().unwrap_or(0..0);
+    let share = (shared_limit * threads / RESIDENT_THREADS)
+        .saturating_sub(DRIVER_BYTES + WARP_BYTES * threads / WARP);
     (
-        cycle
-            .map(|cycle| SoloText::new(plan, &[cycle], threads, shared_limit.saturating_sub(RESERVED_BYTES))),
+        cycle.map(|cycle| SoloText::new(plan, &[cycle], threads, share)),
         SoloText::new(plan, &[0..inside.start, inside.end..plan.stages.len()], threads, 0),
     )
 }
