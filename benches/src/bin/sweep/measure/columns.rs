@@ -14,13 +14,16 @@ const COLUMNS: usize = 8;
 /// Four solves are timed.
 const BUDGET_SHARE: u32 = 4;
 
-/// Both solves reach the tolerance. The set-up is the same for both, and is left out of the comparison.
+/// Both solves reach the tolerance. The set-up is the same for both.
 pub fn measure(job: &Job, a: &Csr<f64>, sink: Sink) -> Result<()> {
     let (exec, shape) = (a.executor(), (a.shape().0, COLUMNS));
     let (b, mut x) = (Dense::from_vec(exec, shape, rhs(shape.0 * shape.1))?, Dense::zeros(exec, shape)?);
     for precision in [Precision::Auto, Precision::Full] {
         let builder = usual_method(job.is_hermitian).precond(Jacobi::new()).precision(precision);
-        let mut solver = builder.rtol(TOLERANCE).build(a)?;
+        let build = || exec.timed(|| builder.clone().rtol(TOLERANCE).build(a));
+        // The first set-up compiles.
+        build()?;
+        let (mut solver, setup) = build()?;
         let mut time = |columns| {
             let mut solve = |limit| {
                 report_of(solver.max_iters(limit).solve(b.columns(0..columns), x.columns_mut(0..columns)))
@@ -29,7 +32,7 @@ pub fn measure(job: &Job, a: &Csr<f64>, sink: Sink) -> Result<()> {
             best_round(job.terms.budget / BUDGET_SHARE, || exec.timed(|| solve(MAX_ITERATIONS)))
         };
         let ((_, one_seconds), (report, seconds)) = (time(1)?, time(COLUMNS)?);
-        let solve = Solve::of(&report, precision, 0.0, seconds);
+        let solve = Solve::of(&report, precision, setup, seconds);
         sink(Measurement::new(WOLLEMI, Work::Columns(Columns { columns: COLUMNS, one_seconds, solve })))?;
     }
     Ok(())

@@ -11,7 +11,7 @@ use wollemi::prelude::*;
 use wollemi::{Note, precond};
 use wollemi_benches::vendor::TOLERANCE;
 use wollemi_cli::measure::clock::{Queue, best_round};
-use wollemi_cli::measure::{WARM_UP_ITERATIONS, operands, report_of, rhs};
+use wollemi_cli::measure::{WARM_UP_ITERATIONS, operands, report_of};
 
 use super::Sink;
 use super::job::{Job, MAX_ITERATIONS, usual_method};
@@ -38,8 +38,6 @@ const LAG: [f64; 2] = [0.05, 1.5];
 const LAGS_BESIDE_PEERS: f64 = 12.0;
 /// An application that takes longer is timed in a few single calls.
 const SLOW_APPLICATION: Duration = Duration::from_millis(2);
-/// uᵀMv and vᵀMu differ by less than this share of ‖u‖‖Mv‖ over √n if M is symmetric to rounding.
-const ASYMMETRY: f64 = 1e-6;
 /// There are a dozen preconditioners to time.
 const BUDGET_SHARE: u32 = 20;
 
@@ -96,7 +94,7 @@ fn leading_rows(a: &Csr<f64>) -> wollemi::Result<Vec<Csr<f64>>> {
 
 /// The error says in a few words why the preconditioner is not worth a solve.
 fn try_out(job: &Job, name: &'static str, trials: &[Csr<f64>], is_host: bool) -> Result<Candidate, String> {
-    let (mut is_hermitian, refuse) = (job.is_hermitian, |error| refusal(name, &error));
+    let refuse = |error| refusal(name, &error);
     for a in trials {
         let (m, seconds) = a.executor().timed(|| precond::by_name(name)?.build(a)).map_err(refuse)?;
         let needs_host = is_host || m.notes().iter().any(|(_, note)| note == Note::Word("host"));
@@ -104,23 +102,9 @@ fn try_out(job: &Job, name: &'static str, trials: &[Csr<f64>], is_host: bool) ->
         if seconds > MIN_TRIAL_SECONDS && seconds * (job.matrix.rows / a.shape().0) as f64 > limit {
             return Err("slow set-up".to_owned());
         }
-        is_hermitian = is_hermitian && is_symmetric(&m).map_err(refuse)?;
     }
+    let is_hermitian = job.is_hermitian && precond::by_name::<f64>(name).map_err(refuse)?.keeps_symmetry();
     Ok(Candidate { name, is_hermitian })
-}
-
-fn is_symmetric(m: &Operator<f64>) -> wollemi::Result<bool> {
-    let (exec, rows) = (m.executor(), m.shape().0);
-    // The second vector is the squares of the first, backwards.
-    let u = rhs::<f64>(rows);
-    let v: Vec<_> = u.iter().rev().map(|element| element * element - 1.0 / 12.0).collect();
-    let (both, mut images) =
-        (Dense::from_vec(exec, (rows, 2), [&*u, &v].concat())?, Dense::zeros(exec, (rows, 2))?);
-    m.apply(&both, &mut images)?;
-    let images = images.to_vec()?;
-    let (mu, mv) = images.split_at(rows);
-    let dot = |x: &[f64], y: &[f64]| x.iter().zip(y).map(|(x, y)| x * y).sum::<f64>();
-    Ok((dot(&u, mv) - dot(&v, mu)).abs() <= ASYMMETRY * (dot(&u, &u) * dot(mv, mv) / rows as f64).sqrt())
 }
 
 impl Candidate {

@@ -52,18 +52,27 @@ pub fn columns(group: &Group) -> Option<String> {
     let mut rows = Vec::new();
     for case in &group.cases {
         for (_, it) in case.select(|work| if let Work::Columns(it) = work { Some(it) } else { None }) {
-            let Solve { may_mix, solve_seconds, iterations, converged, .. } = it.solve;
+            let Solve { may_mix, setup_seconds, solve_seconds, iterations, converged, .. } = it.solve;
+            let ratio = |setup: f64| {
+                if converged {
+                    digits((setup + solve_seconds) / (setup + it.one_seconds))
+                } else {
+                    "not converged".to_owned()
+                }
+            };
             let texts = [
                 if may_mix { "default" } else { "full" }.to_owned(),
                 digits(it.one_seconds * 1e3),
                 it.columns.to_string(),
                 format!("{} ({iterations})", digits(solve_seconds * 1e3)),
-                if converged { digits(solve_seconds / it.one_seconds) } else { "not converged".to_owned() },
+                ratio(0.0),
+                ratio(setup_seconds),
             ];
             rows.push((case.matrix.name.clone(), texts.map(Cell::Text).to_vec()));
         }
     }
-    let headings = ["matrix", "precision", "one column", "columns", "all columns", "times as long"];
+    let headings =
+        ["matrix", "precision", "one column", "columns", "all columns", "times as long", "with set-up"];
     render(&group.title(), "a solve in ms (iterations)", &headings, rows)
 }
 
