@@ -153,8 +153,10 @@ fn every_pass<T: Scalar>() -> Result<(), Failed> {
     let sources =
         sources_of(use_everything::<T>)?.into_iter().chain(packed_sources::<T>()?).collect::<Vec<_>>();
     assert!(sources.iter().any(|(source, _)| source.contains("run_resident")));
-    let mut new = sources.into_iter().filter(|source| CLAIMED.lock().unwrap().insert(source.clone()));
-    new.try_for_each(|(source, is_hot)| check(&source, if is_hot { 0 } else { SPILL }))
+    let new = sources.into_iter().filter(|source| CLAIMED.lock().unwrap().insert(source.clone()));
+    let failures = new.filter_map(|(source, is_hot)| check(&source, if is_hot { 0 } else { SPILL }).err());
+    let messages: String = failures.map(|failure| failure.message().unwrap_or_default().to_owned()).collect();
+    if messages.is_empty() { Ok(()) } else { Err(messages.into()) }
 }
 
 /// Blocks of each size, and each layout for a group of columns.

@@ -17,6 +17,7 @@ pub use self::solo::SoloText;
 /// From so many on, the compiler would spill registers.
 const MANY_LOADS: usize = 8;
 const MANY_SUMS: usize = 4;
+const MANY_VARIABLES: usize = 5;
 
 /// A stage as a struct of its arguments: the rows, then its variables, then its matrix.
 #[derive(PartialEq)]
@@ -68,14 +69,19 @@ impl StageText {
         }
     }
 
+    fn has_compressed_rows(&self) -> bool {
+        matches!(self.layout, Some(Layout::Csr(_) | Layout::Coo(..)))
+    }
+
     /// Compressed rows leave registers for only a few sums.
     fn is_heavy_fold(&self) -> bool {
-        matches!(self.layout, Some(Layout::Csr(_) | Layout::Coo(..))) && self.sums >= MANY_SUMS
+        self.has_compressed_rows() && self.sums >= MANY_SUMS
     }
 
     /// The kernel `stage`, and if asked, one for each phase of the fold.
     pub fn kernels(&self, with_phases: bool) -> String {
-        let spared = usize::from(self.is_heavy || self.is_heavy_fold());
+        let is_crowded = self.has_compressed_rows() && self.variables.len() >= MANY_VARIABLES;
+        let spared = usize::from(self.is_heavy || self.is_heavy_fold() || is_crowded);
         let mut text = format!(
             "{INCLUDES}struct Stage {{\n{}}};\nstruct Arguments {{ Run run; Stage stage; }};\n\
              {KERNEL}(BLOCK, MIN_BLOCKS - {spared}) stage({ARGUMENTS}) {{ run_stage(a.run, a.stage); }}\n",
