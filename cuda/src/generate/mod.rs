@@ -18,6 +18,7 @@ pub use self::solo::SoloText;
 const MANY_LOADS: usize = 8;
 const MANY_SUMS: usize = 4;
 const MANY_VARIABLES: usize = 5;
+const MANY_RESIDENT_VARIABLES: usize = 10;
 
 /// A stage as a struct of its arguments: the rows, then its variables, then its matrix.
 #[derive(PartialEq)]
@@ -73,9 +74,10 @@ impl StageText {
         matches!(self.layout, Some(Layout::Csr(_) | Layout::Coo(..)))
     }
 
-    /// Compressed rows leave registers for only a few sums.
+    /// Compressed rows leave registers for only a few sums and vectors.
     fn is_heavy_fold(&self) -> bool {
-        self.has_compressed_rows() && self.sums >= MANY_SUMS
+        self.has_compressed_rows()
+            && (self.sums >= MANY_SUMS || self.variables.len() >= MANY_RESIDENT_VARIABLES)
     }
 
     /// The kernel `stage`, and if asked, one for each phase of the fold.
