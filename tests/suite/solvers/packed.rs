@@ -52,7 +52,7 @@ fn every_storage<T: Scalar>(exec: &Exec) -> Result<()> {
         (band, "diagonals", "mirrored diagonals"),
         (mesh.with_rows(&long_rows, 150), "slices", "slices"),
         (mesh, "slices", "slices"),
-        (blocks((PACKED, PACKED), 2, 6..8), "blocks", "blocks"),
+        (blocks((PACKED, PACKED), 2, 4..5), "blocks", "blocks"),
         (power_law(PACKED), "csr", "csr"),
     ] {
         for (method, hermitian) in [(Cg::new().builder(), true), (Bicgstab::new().builder(), false)] {
